@@ -1,0 +1,3 @@
+from airflow2kestra.cli import main
+
+raise SystemExit(main())

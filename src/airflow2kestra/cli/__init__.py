@@ -1,0 +1,46 @@
+"""The `airflow2kestra` command.
+
+Each subcommand is a module of this package with `add_arguments(parser)` and `run(args) -> int`.
+Only the one that is called is imported, which keeps a cold start short.
+"""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from airflow2kestra import __version__
+from airflow2kestra.errors import UsageError, UserError
+
+COMMANDS = {
+    "migrate": "turn DAG files or folders into Kestra flows and scripts",
+    "inspect": "show what the reader sees in DAG files",
+    "schema": "fetch Kestra's flow schema and print definitions from it",
+    "check": "check flows: format, schema, expressions, references, files and secrets",
+    "secrets": "print the SECRET_ lines that the flows need, from Airflow's export files",
+    "deploy": "validate a migration and upload it to a Kestra server",
+    "run": "start a run, follow it, and show each task's state in Airflow's words",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="airflow2kestra", description="Migrate Apache Airflow DAGs to Kestra.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if arguments[:1] == [name]:
+            module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+            module.add_arguments(command)
+            command.add_argument("--json", action="store_true", help="print the result as JSON")
+            command.set_defaults(handler=module.run)
+    args = parser.parse_args(arguments)
+    try:
+        return int(args.handler(args))
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130

@@ -1,0 +1,39 @@
+"""What a piece of lifted code needs from its surroundings, found by reading it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from airflow2kestra.model.findings import Finding
+
+# What a value can be: "str" and "int" (never None), "json" (survives json.dump and json.load unchanged, but for dict
+# keys), "none" (always None), "frame" (a pandas DataFrame) or "any" (it may need the typed XCom format).
+Kind = Literal["none", "str", "int", "json", "frame", "any"]
+
+
+@dataclass(frozen=True, slots=True)
+class Pull:
+    """An `xcom_pull`. None stands for a task or a key that is known only at run time."""
+
+    task_id: str | None
+    key: str | None
+
+
+@dataclass(slots=True)
+class Usage:
+    """Gathered over a script and all that it reaches in the user's modules."""
+
+    packages: set[str] = field(default_factory=set)  # requirement strings
+    support: set[str] = field(default_factory=set)  # modules, such as "dag_support.variables"
+    support_names: set[str] = field(default_factory=set)  # what is taken from them, such as "AirflowSkipException"
+    local: dict[str, set[str]] = field(default_factory=dict)  # the user's files, and the names taken from each
+    words: set[str] = field(default_factory=set)  # every identifier, attribute and string that is an identifier
+    strings: set[str] = field(default_factory=set)  # every string literal but docstrings
+    pulls: set[Pull] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)
+    connections: set[str] = field(default_factory=set)
+    environment: dict[str, str | None] = field(default_factory=dict)  # name, and its literal default
+    secrets: dict[str, str] = field(default_factory=dict)  # typed credentials, now environment variables: "file:line"
+    host_paths: set[str] = field(default_factory=set)  # absolute paths that the code names
+    host_tools: set[str] = field(default_factory=set)  # programs that it starts
+    uses_logging: bool = False
+    findings: list[Finding] = field(default_factory=list)

@@ -1,0 +1,95 @@
+"""What `dag_support` offers, read from its own source so that the two cannot drift.
+
+A top-level class or function is found by its Airflow name, whichever path a DAG imports it from. An assignment
+`Old = New` at the top of a module gives it another name. Modules import their drivers inside functions, so
+each can be imported here.
+"""
+
+import importlib
+import inspect
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+PACKAGE = "dag_support"
+ROOT = Path(__file__).parent / PACKAGE
+_PUBLIC = re.compile(r"^(?:class |def )([A-Za-z]\w*)|^([A-Za-z]\w*) = [A-Za-z]\w*$", re.MULTILINE)
+_RELATIVE = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.+)", re.MULTILINE)
+
+# Airflow modules that DAGs import whole, as in `from airflow.utils import timezone`.
+MODULES = {"timezone": "timezone", "macros": "macros", "exceptions": "exceptions"}
+
+
+@cache
+def _sources() -> dict[str, str]:
+    return {
+        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts): path.read_text(encoding="utf-8")
+        for path in sorted(ROOT.rglob("*.py"))
+    }
+
+
+@cache
+def names() -> dict[str, str]:
+    """Each public name, and its module."""
+    found: dict[str, str] = {}
+    for module, source in _sources().items():
+        for defined, alias in _PUBLIC.findall(source):
+            found.setdefault(defined or alias, module)
+    return found
+
+
+def find(airflow_module: str, name: str) -> str | None:
+    """The support module that has what `from airflow_module import name` gives."""
+    if whole := MODULES.get(airflow_module.rpartition(".")[2]):
+        return f"{PACKAGE}.{whole}" if hasattr(module(f"{PACKAGE}.{whole}"), name) else None
+    return PACKAGE if name in MODULES else names().get(name)
+
+
+def module(name: str) -> Any:
+    return importlib.import_module(f"{__package__}.{name}")
+
+
+def load(name: str) -> Any:
+    """The class or function of that name, or None."""
+    return getattr(module(names()[name]), name) if name in names() else None
+
+
+@cache
+def parameters(cls: type) -> dict[str, Any]:
+    """The keywords that a class's constructors name, with their defaults (`inspect.Parameter.empty` if required)."""
+    found: dict[str, Any] = {}
+    for base in cls.__mro__[:-1]:
+        if "__init__" in vars(base):
+            for parameter in list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]:
+                if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                    found.setdefault(parameter.name, parameter.default)
+    return found
+
+
+def requirements(item: Any) -> set[str]:
+    """The packages that a class or function needs: its `requires`, and those of its bases."""
+    return {package for base in getattr(item, "__mro__", [item]) for package in vars(base).get("requires", ())}
+
+
+def files(modules: Iterable[str]) -> dict[str, str]:
+    """The text, by relative path, of these modules and of all that they import at their top level."""
+    return {f"{name.replace('.', '/')}.py": _sources()[name] for name in sorted(_closure(frozenset(modules)))}
+
+
+@cache
+def _closure(modules: frozenset[str]) -> frozenset[str]:
+    sources, seen, waiting = _sources(), set(), list(modules)
+    while waiting:
+        name = waiting.pop()
+        name = name if name in sources else f"{name}.__init__"
+        if name in seen or name not in sources:
+            continue
+        seen.add(name)
+        parts = name.split(".")
+        waiting += [".".join(parts[:length]) for length in range(1, len(parts))]
+        for dots, target, imported in _RELATIVE.findall(sources[name]):
+            base = ".".join(filter(None, [*parts[: -len(dots)], target]))
+            waiting += [base, *(f"{base}.{word}" for word in re.findall(r"\w+", imported))]
+    return frozenset(seen)
