@@ -1,0 +1,123 @@
+"""What the compiler is asked for, and what it gives for each DAG."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from airflow2kestra.model.findings import Finding, Grade, Place, worst
+
+Line = Literal["1.3", "2"]
+Form = Literal["native", "script", "operator", "bridge", "placeholder"]
+# A Kestra task, trigger or flow as plain data, with its keys in the order in which they are written.
+Node = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """`connection_types` gives the type of each connection in `--connections`; `rules` are the user's rule files."""
+
+    namespace: str = "company.team"
+    kestra: Line = "1.3"
+    runner: Literal["docker", "process"] = "docker"
+    image: str = "python:3.11"
+    layout: Literal["nested", "stages"] = "nested"
+    bridge: bool = False
+    native: bool = True
+    bundles: tuple[str, ...] = ()
+    rules: tuple[str, ...] = ()
+    connection_types: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where the value of a secret, KV entry or server variable comes from.
+
+    `id` is the Airflow connection, Variable or environment variable; for a credential typed into a DAG it is
+    "file:line". A flow still runs without an `optional` one.
+    """
+
+    kind: Literal["connection", "variable", "environment", "typed"]
+    id: str
+    optional: bool = False
+
+
+@dataclass(slots=True)
+class Needs:
+    """What must exist on the server. Secrets are named without `SECRET_`, server variables without `ENV_`."""
+
+    secrets: dict[str, Source] = field(default_factory=dict)
+    kv: dict[str, Source] = field(default_factory=dict)
+    environment: dict[str, Source] = field(default_factory=dict)
+    types: set[str] = field(default_factory=set)
+    packages: set[str] = field(default_factory=set)
+    host_tools: set[str] = field(default_factory=set)
+    host_paths: set[str] = field(default_factory=set)
+
+    def add(self, other: "Needs") -> None:
+        for mine, theirs in ((self.secrets, other.secrets), (self.kv, other.kv), (self.environment, other.environment)):
+            mine.update({name: source for name, source in theirs.items() if name not in mine or mine[name].optional})
+        self.types |= other.types
+        self.packages |= other.packages
+        self.host_tools |= other.host_tools
+        self.host_paths |= other.host_paths
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """This DAG waits for, starts, or is started by the assets of, DAG `dag_id`."""
+
+    kind: Literal["sensor", "trigger", "asset"]
+    dag_id: str
+
+
+@dataclass(slots=True)
+class FlowTask:
+    """What became of one Airflow task.
+
+    `id` is the Kestra task that does its work, and `steps` are all the Kestra tasks that belong to it, containers too.
+    `arguments` spells the arguments of a `manual` task for whoever finishes it, without credentials.
+    """
+
+    id: str
+    grade: Grade
+    operator: str
+    place: Place
+    form: Form
+    steps: list[str] = field(default_factory=list)
+    upstream: list[str] = field(default_factory=list)
+    trigger_rule: str = "all_success"
+    mapped: bool = False
+    sensor: bool = False
+    script: str | None = None
+    arguments: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Flow:
+    """One migrated DAG. Paths in `files` and `shared` are relative to the output folder, and are the namespace's too.
+
+    `files` are its own scripts. `shared` names the support and local modules that it needs, whose text comes from
+    `compiler.shared_files`, worked out from `support` and `local`. `inputs` gives each param's input id. `comments`
+    holds a comment to write above a Kestra task, by its id. `notes` are facts to state once for a whole migration, by
+    code. `line` is set where the flow is valid on one Kestra line only.
+    """
+
+    dag_id: str
+    id: str
+    source: str
+    document: Node
+    files: dict[str, str | bytes] = field(default_factory=dict)
+    shared: set[str] = field(default_factory=set)
+    support: set[str] = field(default_factory=set)
+    local: dict[str, set[str]] = field(default_factory=dict)
+    tasks: dict[str, FlowTask] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    needs: Needs = field(default_factory=Needs)
+    links: list[Link] = field(default_factory=list)
+    comments: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+    line: Line | None = None
+
+    @property
+    def grade(self) -> Grade:
+        return worst(finding.grade for finding in self.findings)

@@ -1,0 +1,40 @@
+"""Names on the Kestra side. Each is a function of the Airflow name alone, so that flows agree with each other."""
+
+import hashlib
+import re
+import unicodedata
+
+_RESERVED_FLOWS = {"pause", "resume", "force-run", "change-status", "kill", "executions", "search", "source"}
+_RESERVED_FLOWS |= {"disable", "enable"}
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:6]
+
+
+def ascii_name(text: str, allowed: str, fallback: str, limit: int = 100) -> str:
+    """The text in the `allowed` characters. Where letters are lost, a digest keeps different texts apart."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    name = re.sub(f"[^{allowed}]+", "_", plain).lstrip("_.-")
+    if name and plain.isascii() and len(name) <= limit:
+        return name
+    return f"{name[: limit - 7].rstrip('_.-') or fallback}_{digest(text)}"
+
+
+def flow_id(dag_id: str) -> str:
+    name = ascii_name(dag_id, "A-Za-z0-9._-", "dag")
+    return f"{name}_dag" if name in _RESERVED_FLOWS else name
+
+
+def kv_key(variable: str) -> str:
+    name = ascii_name(variable, "A-Za-z0-9._-", "variable", 200)
+    return name if name == variable else f"{name}_{digest(variable)}"
+
+
+def secret_name(name: str) -> str:
+    """The secret that holds a sensitive Variable or environment variable."""
+    return ascii_name(name, "A-Za-z0-9_", "value", 200).upper()
+
+
+def connection_secret(conn_id: str) -> str:
+    return f"CONN_{secret_name(conn_id)}"
