@@ -1,0 +1,85 @@
+import pytest
+
+from airflow2kestra.credentials import find, redact, sensitive
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["password", "PGPASSWORD", "db_pass", "MYSQL_PWD", "apiKey", "X-Api-Key", "aws_secret_access_key", "SLACK_TOKEN"],
+)
+def test_sensitive_names(name):
+    assert sensitive(name)
+
+
+@pytest.mark.parametrize(
+    "name", ["key", "secret_name", "token_url", "max_tokens", "tokenizer", "next_page_token", "bypass", "s3_key"]
+)
+def test_harmless_names(name):
+    assert not sensitive(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("postgresql+psycopg2://etl:h@nter2@db:5432/x", "h@nter2"),
+        ("mysql -h db -u root -phunter2 shop", "hunter2"),
+        ("mysqldump -u root -p'hun ter2' shop", "hun ter2"),
+        ("PGPASSWORD=hunter2 psql -h db", "hunter2"),
+        ('export API_TOKEN="hunter2"; run', "hunter2"),
+        ("tool --password hunter2 --verbose", "hunter2"),
+        ("tool --api-key=hunter2", "hunter2"),
+        ("curl -s -u bob:hunter2 https://example.com", "hunter2"),
+        ("curl -H 'Authorization: Bearer hunter2' https://example.com", "hunter2"),
+        ("curl -H 'X-Api-Key: hunter2' https://example.com", "hunter2"),
+        ("host=db user=etl password=hunter2 dbname=x", "hunter2"),
+        ("Server=db;UID=sa;PWD=hunter2;", "hunter2"),
+        ("https://example.com/a?b=1&access_token=hunter2&c=2", "hunter2"),
+        ('{"user": "etl", "password": "hunter2"}', "hunter2"),
+        ("db:\n  password: hunter2\n", "hunter2"),
+        ("CREATE USER etl WITH PASSWORD 'hunter2'", "hunter2"),
+        ("sshpass -p hunter2 ssh host", "hunter2"),
+        ("https://hooks.slack.com/services/T000/B000/XXXX", "T000/B000/XXXX"),
+        ("id " + "AKIA" + "A" * 16, "AKIA" + "A" * 16),
+    ],
+)
+def test_finds_exactly_the_credential(text, secret):
+    assert [text[span.start : span.end] for span in find(text)] == [secret]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "PGPASSWORD={{ conn.db.password }} psql",
+        "PGPASSWORD=$DB_PASSWORD psql",
+        'PGPASSWORD="${DB_PASSWORD}" psql',
+        "postgres://{user}:{password}@{host}/x",
+        "postgres://etl:{{ secret('A') }}@db/x",
+        "postgres://%s:%s@db/x",
+        "password: \"{{ secret('A') }}\"",
+        "password: {{ secret('A') }}",
+        "Authorization: Bearer {{ var.value.token }}",
+        "Authorization: Bearer $TOKEN",
+        "mysql -u root -p shop",
+        "mkdir -p out && docker run -p 80:80 mysql",
+        "password=''",
+        "Could not refresh the token: expired",
+        "UPDATE users SET password=EXCLUDED.password",
+        "tool --password-file /run/secrets/db",
+        "http://localhost:8080/a@b",
+        "echo $PWD; cd x",
+    ],
+)
+def test_leaves_references_and_prose(text):
+    assert find(text) == []
+
+
+def test_whole_value_under_a_sensitive_name():
+    assert find("hun ter2", "db_password") == [(0, 8, "DB_PASSWORD")]
+    assert find("Bearer abc", "Authorization") == [(7, 10, "AUTHORIZATION")]
+    assert find("hunter2", "secret_name") == find("", "password") == find("{{ var.value.x }}", "password") == []
+    assert find("/keys/service.json", "private_key") == find("runner", "service_account") == []
+
+
+def test_redacting_source_keeps_its_code():
+    source = 'import os\nTOKEN = "hunter2"\nconnect(password=chosen)  # password=hunter3\nos.getenv("DB_PASS", "x1")\n'
+    assert redact(source) == source.replace("hunter2", "***").replace("hunter3", "***").replace("x1", "***")
