@@ -1,0 +1,1 @@
+"""Everything that talks to, or knows about, a Kestra server."""

@@ -1,0 +1,93 @@
+import json
+import os
+import subprocess
+
+import pytest
+import yaml
+
+from airflow2kestra.errors import UserError
+from airflow2kestra.kestra.exports import connection, load_connections, load_variables
+
+AWKWARD = "a\"b'c {{ x }} {% y %} 100% me@host/#?\nsecond line 日本語 \\n"
+URIS = [
+    "postgresql://etl:fake%2Fp%40ss@DB.example.invalid:5432/ware%20house?sslmode=disable&timeout=5&empty=",
+    "fs://?path=%2Ftmp%2Fdrop",
+    "http://https://user:fake@api.example.invalid:8443/v1",
+    "https://https://api.example.invalid",
+    "google-cloud-platform://?__extra__=%7B%22retries%22%3A+5%7D",
+    "postgres://:fake@%2Fvar%2FRun%2Fpg/db",
+    "redis://@:6379",
+    "aws://",
+]
+
+
+def saved(tmp_path, name, text):
+    path = tmp_path / name
+    path.write_bytes(text.encode())
+    return path
+
+
+@pytest.mark.parametrize("major", [2, 3])
+def test_uris_are_read_and_spelt_as_real_airflow_does(major, tmp_path):
+    python = os.environ.get(f"AIRFLOW{major}_PYTHON") or pytest.skip(f"AIRFLOW{major}_PYTHON is not set")
+    # Going through the fields gives the connection as the metadata database returns it.
+    code = """
+import json, sys
+from airflow.models.connection import Connection
+names = ["conn_type", "host", "schema", "login", "password", "port", "extra"]
+stored = [{n: getattr(Connection("c", uri=uri), n) for n in names} for uri in sys.argv[1:]]
+print(json.dumps([{**f, "conn_id": "c", "extra_dejson": Connection("c", **f).extra_dejson,
+                   "uri": Connection("c", **f).get_uri()} for f in stored]))
+"""
+    env = {**os.environ, "AIRFLOW_HOME": str(tmp_path)}
+    output = subprocess.run([python, "-c", code, *URIS], env=env, capture_output=True, text=True, check=True).stdout
+    assert [connection("c", uri, major) for uri in URIS] == json.loads(output.splitlines()[-1])
+
+
+def test_every_export_format_gives_the_same_connection(tmp_path):
+    entry = {"conn_type": "postgres", "description": None, "login": "etl", "password": AWKWARD, "host": "db"}
+    entry |= {"port": 5432, "schema": "shop", "extra": json.dumps({"key": AWKWARD})}
+    expected = load_connections(saved(tmp_path, "c.json", json.dumps({"db": entry})))
+    assert expected["db"]["password"] == expected["db"]["extra_dejson"]["key"] == AWKWARD
+    for name, text in {
+        "c.yaml": yaml.dump({"db": entry}),
+        "json.env": f"\ufeff# exported\r\ndb={json.dumps(entry)}\r\n",
+        "uri.env": f"db={expected['db']['uri']}\n",
+        "uri.json": json.dumps({"db": expected["db"]["uri"]}),
+        "nested.yml": yaml.dump({"db": {**entry, "extra": {"key": AWKWARD}}}),
+    }.items():
+        assert load_connections(saved(tmp_path, name, text)) == expected, name
+
+
+def test_variables_are_text(tmp_path):
+    exported = {"text": AWKWARD, "n": 8, "flag": True, "list": ["é"], "described": {"value": "x", "description": "d"}}
+    exported["own"] = {"value": 1, "unit": "kg"}
+    assert load_variables(saved(tmp_path, "v.json", json.dumps(exported))) == {
+        "text": AWKWARD,
+        "n": "8",
+        "flag": "true",
+        "list": '["é"]',
+        "described": "x",
+        "own": '{"value": 1, "unit": "kg"}',
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("c.json", '{\n"db": "hunter2', "c.json:2: not valid JSON"),
+        ("c.yaml", "db:\n  password: 'hunter2\n x: [", "c.yaml:3: not valid YAML"),
+        ("c.env", "ok=aws://\npostgres://a:hunter2@h?x=1", "c.env:2: expected NAME=VALUE"),
+        ("c.env", 'db={"password": "hunter2"', "connection 'db' is not valid JSON"),
+        ("c.json", '{"db": "postgres://a:hunter2/x@h/db"}', "connection 'db' has a host or port"),
+        ("c.json", '{"db": "hunter2"}', "connection 'db' is not a URI"),
+        ("c.json", '{"db": {"port": "hunter2"}}', "connection 'db' has a port that is not a number"),
+        ("c.json", '{"db": {"pasword": "hunter2"}}', "no Airflow connection has: pasword"),
+        ("c.json", '["hunter2"]', "expected an object"),
+    ],
+)
+def test_a_malformed_export_is_named_and_not_quoted(tmp_path, name, text, message):
+    with pytest.raises(UserError) as caught:
+        load_connections(saved(tmp_path, name, text))
+    assert message in str(caught.value)
+    assert "hunter2" not in str(caught.value)
