@@ -1,0 +1,144 @@
+"""A flow's entry in migration.json, and what of an earlier entry outlives a new run."""
+
+import os
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from airflow2kestra.model.dag import Asset, AssetCondition, Dag, Schedule
+from airflow2kestra.model.findings import Finding, worst
+from airflow2kestra.model.flow import Flow, FlowTask, Needs, Source
+from airflow2kestra.write.manifest import Entry
+
+_TASK_FIELDS = [field.name for field in fields(FlowTask) if field.name != "place"]
+
+
+class Paths:
+    """Spells this machine's paths relative to the project, so that the output is the same on any other."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._prefix = os.path.join(root, "")
+
+    def relative(self, path: str) -> str:
+        if path.startswith(self._prefix):
+            return path.removeprefix(self._prefix)
+        return os.path.relpath(path, self.root) if os.path.isabs(path) else path
+
+    def absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.root, path))
+
+    def within(self, text: str) -> str:
+        return text if self._prefix == os.sep else text.replace(self._prefix, "")
+
+
+def flow_entry(flow: Flow, dag: Dag, path: str, paths: Paths) -> Entry:
+    return {
+        "dag_id": flow.dag_id,
+        "id": flow.id,
+        "source": paths.relative(flow.source),
+        "flow": path,
+        "files": sorted({*flow.files, *flow.shared}),
+        "shared": sorted(flow.shared),
+        "grade": flow.grade,
+        "airflow": dag.airflow,
+        "line": flow.line,
+        "wave": 1,
+        "links": [{"kind": kind, "dag_id": other} for kind, other in sorted({(x.kind, x.dag_id) for x in flow.links})],
+        "schedule": _schedule(dag.schedule, flow),
+        "inputs": flow.inputs,
+        "needs": _needs(flow.needs, paths),
+        "tasks": {name: _task(task, paths) for name, task in flow.tasks.items()},
+        "findings": [finding_entry(finding, dag, paths) for finding in flow.findings],
+    }
+
+
+def finding_entry(finding: Finding, dag: Dag, paths: Paths) -> dict[str, Any]:
+    place = finding.place or (dag.tasks[finding.task].place if finding.task in dag.tasks else dag.place)
+    return {
+        "code": finding.code,
+        "grade": finding.grade,
+        "task": finding.task,
+        "file": paths.relative(place.file),
+        "line": place.line,
+        "message": paths.within(finding.message),
+    }
+
+
+def with_edits(new: Entry, earlier: Entry, exists: Callable[[str], bool]) -> Entry:
+    """The entry of a flow that somebody edited: with the model's tasks, and all that the edited version may use."""
+    finished = {
+        name: task for name, task in earlier["tasks"].items() if task.get("author") == "model" and name in new["tasks"]
+    }
+    findings = [finding for finding in new["findings"] if finding["task"] not in finished]
+    findings += [finding for finding in earlier["findings"] if finding.get("task") in finished]
+    tasks = new["tasks"] | finished
+    files = sorted({*new["files"], *filter(exists, earlier["files"])})
+    return new | {
+        "files": files,
+        "shared": sorted({*new["shared"], *earlier.get("shared", ())}.intersection(files)),
+        "grade": worst(item.get("grade", "review") for item in (*findings, *tasks.values())),
+        "needs": merge_needs([new["needs"], earlier.get("needs", {})]),
+        "tasks": tasks,
+        "findings": findings,
+    }
+
+
+def merge_needs(many: list[dict[str, Any]]) -> dict[str, Any]:
+    total = Needs()
+    for needs in many:
+        sources = {
+            kind: {name: Source(item["kind"], item["id"], item.get("optional", False)) for name, item in found.items()}
+            for kind, found in needs.items()
+            if isinstance(found, dict)
+        }
+        names = {kind: set(found) for kind, found in needs.items() if isinstance(found, list)}
+        given: dict[str, Any] = sources | names
+        total.add(Needs(**{field.name: given[field.name] for field in fields(Needs) if field.name in given}))
+    return _needs(total, Paths(os.sep))
+
+
+def _needs(needs: Needs, paths: Paths) -> dict[str, Any]:
+    spelt: dict[str, Any] = {}
+    for field in fields(Needs):
+        found = getattr(needs, field.name)
+        if isinstance(found, dict):
+            spelt[field.name] = {
+                name: {"kind": source.kind, "id": paths.within(source.id), "optional": source.optional}
+                for name, source in sorted(found.items())
+            }
+        else:
+            spelt[field.name] = sorted(found)
+    return spelt
+
+
+def _task(task: FlowTask, paths: Paths) -> dict[str, Any]:
+    spelt = {name: getattr(task, name) for name in _TASK_FIELDS}
+    spelt["arguments"] = {name: paths.within(text) for name, text in task.arguments.items()}
+    return spelt | {"file": paths.relative(task.place.file), "line": task.place.line}
+
+
+def _schedule(schedule: Schedule, flow: Flow) -> dict[str, Any]:
+    timing = schedule.timing
+    return {
+        "kind": schedule.kind,
+        "value": schedule.value if isinstance(schedule.value, str | int | float) else None,
+        "timetable": schedule.timetable,
+        "timezone": schedule.timezone,
+        "catchup": schedule.catchup,
+        "start": schedule.start and schedule.start.isoformat(),
+        "end": schedule.end and schedule.end.isoformat(),
+        "moving_start": schedule.moving_start,
+        "timing": timing and {field.name: getattr(timing, field.name) for field in fields(timing)},
+        "assets": schedule.assets and _assets(schedule.assets),
+        "triggers": [{"id": node["id"], "type": node["type"]} for node in flow.document.get("triggers", ())],
+    }
+
+
+def _assets(condition: Asset | AssetCondition) -> str:
+    from airflow2kestra.credentials import redact
+
+    if isinstance(condition, Asset):
+        return redact(condition.id)
+    parts = [_assets(part) if isinstance(part, Asset) else f"({_assets(part)})" for part in condition.parts]
+    return (" & " if condition.mode == "all" else " | ").join(parts)
