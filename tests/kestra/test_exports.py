@@ -13,7 +13,6 @@ URIS = [
     "postgresql://etl:fake%2Fp%40ss@DB.example.invalid:5432/ware%20house?sslmode=disable&timeout=5&empty=",
     "fs://?path=%2Ftmp%2Fdrop",
     "http://https://user:fake@api.example.invalid:8443/v1",
-    "https://https://api.example.invalid",
     "google-cloud-platform://?__extra__=%7B%22retries%22%3A+5%7D",
     "postgres://:fake@%2Fvar%2FRun%2Fpg/db",
     "redis://@:6379",

@@ -1,0 +1,234 @@
+"""Kestra's REST API, for both lines. Calls that can be repeated without harm are retried; starting a run is not."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import requests
+
+from airflow2kestra.errors import UserError
+from airflow2kestra.kestra.settings import Settings
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+WAITS = (0.5, 1.0, 2.0)
+_TIMEOUT = (10, 180)
+_BUSY = (429, 502, 503, 504)
+_YAML = {"Content-Type": "application/x-yaml; charset=utf-8"}
+
+
+class Unavailable(UserError):
+    """The server gave no answer, or one that says to try later."""
+
+
+class Refused(UserError):
+    """The server answered with an error."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.root = f"{settings.host}/api/v1"
+        self.base = f"{self.root}/{quote(settings.tenant, safe='')}"
+        self.session = requests.Session()
+        for header in settings.headers:
+            name, _, value = header.partition(":")
+            self.session.headers[name.strip()] = value.strip()
+        if settings.token:
+            self.session.auth = self._bearer
+        elif settings.username:
+            self.session.auth = requests.auth.HTTPBasicAuth(settings.username.encode(), settings.password.encode())
+
+    @cached_property
+    def version(self) -> str:
+        answer = self.get(f"{self.root}/configs")
+        if not isinstance(answer, dict) or "version" not in answer:
+            raise UserError(f"{self.settings.host} does not answer as a Kestra server does; check --host")
+        return str(answer["version"])
+
+    @property
+    def line(self) -> str | None:
+        """The line, 1.3 or 2; None for a server older than both, or whose version is no number."""
+        numbers = tuple(int(part) for part in self.version.lstrip("v").split(".")[:2] if part.isdecimal())
+        return "2" if numbers >= (2,) else "1.3" if numbers >= (1, 3) else None
+
+    def schema(self) -> Json:
+        return dict(self.get(f"{self.root}/plugins/schemas/flow"))
+
+    def installed_types(self) -> set[str]:
+        """Every plugin class and alias, in lower case as the server lists its aliases."""
+        answer = self.get(f"{self.root}/plugins")
+        types = set()
+        for plugin in answer["results"] if isinstance(answer, dict) else answer:
+            for entries in plugin.values():
+                if isinstance(entries, list):
+                    types |= {str(item.get("cls") if isinstance(item, dict) else item).lower() for item in entries}
+        return types
+
+    def secret_names(self, namespace: str) -> set[str] | None:
+        """The secrets that the namespace can read; None where the server will not say."""
+        try:
+            answer = self.get(f"{self._namespace(namespace)}/inherited-secrets")
+        except Refused:
+            return None
+        return {name.upper() for names in answer.values() for name in names}
+
+    def validate(self, source: str) -> Json:
+        # Sent as a file: a plain body is split at every `---`, also inside a script.
+        files = {"flows": ("flow.yaml", source.encode(), "application/x-yaml")}
+        return dict(self._json(self.request("POST", f"{self.base}/flows/validate", files=files))[0])
+
+    def flow(self, namespace: str, flow_id: str) -> Json | None:
+        found = self._get_or_none(self._flow(namespace, flow_id))
+        return None if found is None else dict(found)
+
+    def save_flow(self, namespace: str, flow_id: str, source: str) -> Json:
+        def save() -> requests.Response:
+            try:
+                return self.send("PUT", self._flow(namespace, flow_id), data=source.encode(), headers=_YAML)
+            except Refused as error:
+                if error.status != 404:
+                    raise
+            return self.send("POST", f"{self.base}/flows", data=source.encode(), headers=_YAML)
+
+        # Retried as a pair: where only the answer to the POST was lost, the next PUT finds the flow.
+        return dict(self._json(_retried(save)))
+
+    def delete_flow(self, namespace: str, flow_id: str) -> None:
+        self.request("DELETE", self._flow(namespace, flow_id))
+
+    def upload(self, namespace: str, path: str, content: bytes) -> None:
+        # The part has a fixed name, because the server unpacks one whose name ends in .zip.
+        files = {"fileContent": ("content", content)}
+        self.request("POST", f"{self._namespace(namespace)}/files", params={"path": f"/{path}"}, files=files)
+
+    def download(self, namespace: str, path: str) -> bytes:
+        return self.request("GET", f"{self._namespace(namespace)}/files", params={"path": f"/{path}"}).content
+
+    def set_text(self, namespace: str, key: str, text: str) -> None:
+        """Store a KV entry as a string. The server parses the body, so bare text could become a number or a date."""
+        url = f"{self._namespace(namespace)}/kv/{quote(key, safe='')}"
+        self.request("PUT", url, data=json.dumps(text).encode(), headers={"Content-Type": "text/plain"})
+
+    def kv(self, namespace: str, key: str) -> Json | None:
+        """A KV entry's `type` and `value`."""
+        found = self._get_or_none(f"{self._namespace(namespace)}/kv/{quote(key, safe='')}")
+        return None if found is None else dict(found)
+
+    def start(self, namespace: str, flow_id: str, inputs: Mapping[str, str]) -> Json:
+        url = f"{self.base}/executions/{quote(namespace, safe='')}/{quote(flow_id, safe='')}"
+        parts = {name: (None, value.encode()) for name, value in inputs.items()}
+        return dict(self._json(self.send("POST", url, files=parts or None)))
+
+    def backfill(self, namespace: str, flow_id: str, trigger_id: str, start: str, end: str) -> None:
+        body = {"namespace": namespace, "flowId": flow_id, "triggerId": trigger_id}
+        url = f"{self.base}/triggers/backfill/create" if self.line == "2" else f"{self.base}/triggers"
+        self.send("PUT", url, json={**body, "backfill": {"start": start, "end": end}})
+
+    def execution(self, execution_id: str) -> Json:
+        """The execution, with each task run's `outputs` inside it on either line."""
+        execution = dict(self.get(f"{self.base}/executions/{execution_id}"))
+        if self.line == "2":
+            for run in execution.get("taskRunList") or ():
+                tail = f"{execution_id}/{run['id']}"
+                outputs = self._get_or_none(f"{self.base}/outputs/tasks/{tail}")
+                run["outputs"] = self._get_or_none(f"{self.base}/outputs/{tail}") if outputs is None else outputs
+        return execution
+
+    def executions(self, namespace: str, flow_id: str | None = None) -> list[Json]:
+        """The latest hundred, newest first."""
+        params = {"filters[namespace][EQUALS]": namespace, "size": "100", "sort": "state.startDate:desc"}
+        if flow_id:
+            params["filters[flowId][EQUALS]"] = flow_id
+        return list(self.get(f"{self.base}/executions/search", params=params)["results"])
+
+    def logs(self, execution_id: str) -> list[Json]:
+        return list(self.get(f"{self.base}/logs/{execution_id}", params={"minLevel": "INFO"}))
+
+    def kill(self, execution_id: str) -> None:
+        self.request("DELETE", f"{self.base}/executions/{execution_id}/{'actions/' if self.line == '2' else ''}kill")
+
+    def page(self, execution: Json) -> str:
+        """Where a person sees the execution."""
+        path = f"{execution['namespace']}/{execution['flowId']}/{execution['id']}"
+        return f"{self.settings.host}/ui/{self.settings.tenant}/executions/{path}"
+
+    def get(self, url: str, **options: Any) -> Any:
+        return self._json(self.request("GET", url, **options))
+
+    def request(self, method: str, url: str, **options: Any) -> requests.Response:
+        """`send`, retried. Only for what is safe to repeat."""
+        return _retried(lambda: self.send(method, url, **options))
+
+    def send(self, method: str, url: str, **options: Any) -> requests.Response:
+        host = self.settings.host
+        try:
+            response = self.session.request(method, url, timeout=_TIMEOUT, allow_redirects=False, **options)
+        except requests.exceptions.SSLError:
+            raise UserError(f"no TLS connection to {host}: check the scheme, or set REQUESTS_CA_BUNDLE") from None
+        except requests.exceptions.InvalidHeader:
+            raise UserError("the token or KESTRACTL_HEADER holds a character that a header cannot") from None
+        except requests.RequestException as error:
+            cause = "it did not answer in time" if isinstance(error, requests.Timeout) else "no connection"
+            raise Unavailable(f"cannot reach Kestra at {host} ({cause}); check --host, and that it runs") from None
+        status = response.status_code
+        if status in _BUSY:
+            raise Unavailable(f"Kestra at {host} is unavailable (HTTP {status}); try again")
+        if status == 401:
+            login = self.settings.username or ("the token" if self.settings.token else "a request with no login")
+            raise Refused(f"{host} refused {login}: check KESTRACTL_USERNAME and _PASSWORD, or _TOKEN", status)
+        if response.is_redirect:
+            raise Refused(f"{host} redirects to {response.headers['Location']}; check --host", status)
+        if status >= 400:
+            raise Refused(f"Kestra answered HTTP {status} to {method} {url}: {_reason(response)}", status)
+        return response
+
+    def _get_or_none(self, url: str) -> Any:
+        try:
+            return self.get(url)
+        except Refused as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def _json(self, response: requests.Response) -> Any:
+        try:
+            return json.loads(response.content)
+        except ValueError:
+            raise UserError(f"{self.settings.host} does not answer as a Kestra server does; check --host") from None
+
+    def _namespace(self, namespace: str) -> str:
+        return f"{self.base}/namespaces/{quote(namespace, safe='')}"
+
+    def _flow(self, namespace: str, flow_id: str) -> str:
+        return f"{self.base}/flows/{quote(namespace, safe='')}/{quote(flow_id, safe='')}"
+
+    def _bearer(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self.settings.token}"
+        return request
+
+
+def _retried(call: Callable[[], T]) -> T:
+    for wait in WAITS:
+        try:
+            return call()
+        except Unavailable:
+            time.sleep(wait)
+    return call()
+
+
+def _reason(response: requests.Response) -> str:
+    """The message of a 1.x error, or of the RFC 9457 form that 2 uses."""
+    try:
+        body = response.json()
+        return " ".join(str(body.get("message") or body.get("detail") or body["title"]).split())
+    except (ValueError, AttributeError, KeyError):
+        return str(response.reason)

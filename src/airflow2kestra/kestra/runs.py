@@ -1,0 +1,109 @@
+"""Starts a manual run as Airflow's trigger would, and follows it."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from airflow2kestra.errors import UsageError, UserError
+from airflow2kestra.kestra import states
+from airflow2kestra.kestra.client import Client, Json, Refused, Unavailable
+from airflow2kestra.kestra.selection import Entry
+
+# How long a run is still followed while the server is away, as it is during a restart.
+PATIENCE = 180.0
+_STRUCTURED = ("JSON", "YAML", "ARRAY", "MULTISELECT")
+
+
+def instant(text: str) -> str:
+    """An ISO date or time as Kestra takes it. Without an offset it is UTC, as on Airflow's command line."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise UsageError(f"{text!r} is not a date or time such as 2026-03-10 or 2026-03-10T06:00:00Z") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def inputs(
+    entry: Entry, flow: Json, conf: Mapping[str, Any] | None, logical_date: str | None
+) -> tuple[dict[str, str], list[str]]:
+    """The inputs to send to `flow`, and a note for whatever it has no input for."""
+    types = {item["id"]: item.get("type") for item in flow.get("inputs") or ()}
+    params: dict[str, str] = entry.get("inputs", {})
+    values: dict[str, str] = {}
+    notes = []
+    whole = "conf" in types and "conf" not in params.values()
+    if conf and whole:
+        values["conf"] = json.dumps(conf)
+    for key, value in (conf or {}).items():
+        name = params.get(key, key)
+        if name not in types or (key not in params and name in ("conf", "logical_date", *params.values())):
+            if not whole:
+                notes.append(f"the flow does not read conf key {key!r}")
+        elif types[name] in _STRUCTURED or value is not None:
+            values[name] = _spelt(key, value, types[name])
+        elif not whole:
+            notes.append(f"an input cannot be set to null, so {key!r} keeps its default")
+    if logical_date and "logical_date" in types:
+        values["logical_date"] = instant(logical_date)
+    elif logical_date:
+        notes.append("the flow does not read its logical date")
+    return values, notes
+
+
+def _spelt(key: str, value: object, kind: str | None) -> str:
+    # Kestra takes anything but `true` for false, without a word.
+    if kind in ("BOOL", "BOOLEAN") and not isinstance(value, bool):
+        raise UsageError(f"conf key {key!r} must be true or false")
+    if not isinstance(value, str) or kind in _STRUCTURED:
+        return json.dumps(value)
+    return instant(value) if kind == "DATETIME" else value
+
+
+def start(
+    client: Client,
+    namespace: str,
+    flow_id: str,
+    entry: Entry,
+    conf: Mapping[str, Any] | None = None,
+    logical_date: str | None = None,
+    note: Callable[[str], None] = lambda _: None,
+) -> Json:
+    flow = client.flow(namespace, flow_id)
+    if flow is None:
+        raise UserError(f"{client.settings.host} has no flow {namespace}.{flow_id}; run `airflow2kestra deploy` first")
+    values, notes = inputs(entry, flow, conf, logical_date)
+    for text in notes:
+        note(text)
+    try:
+        return client.start(namespace, flow_id, values)
+    except Unavailable as error:
+        raise UserError(f"{error}. The run may have started: look at the flow's executions first") from None
+
+
+def follow(
+    client: Client, execution_id: str, timeout: float | None = None, seen: Callable[[Json], None] = lambda _: None
+) -> Json:
+    """The execution once it has ended, or as it stands when `timeout` seconds are over."""
+    began = answered = time.monotonic()
+    while True:
+        try:
+            execution = client.execution(execution_id)
+        except (Unavailable, Refused) as error:
+            # A new execution is not readable until the executor has stored it.
+            passing = isinstance(error, Unavailable) or error.status == 404
+            if not passing or time.monotonic() - answered > PATIENCE:
+                raise
+        else:
+            answered = time.monotonic()
+            seen(execution)
+            if states.ended(execution) or (timeout is not None and answered - began > timeout):
+                return execution
+        time.sleep(min(0.5 + (time.monotonic() - began) / 30, 5))
+
+
+def log_lines(logs: list[Json], task: Json) -> list[str]:
+    """What one Airflow task logged, over all its steps and tries."""
+    steps = set(states.steps(task))
+    return [line for log in logs if log.get("taskId") in steps for line in (log.get("message") or "").split("\n")]

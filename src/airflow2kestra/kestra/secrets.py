@@ -1,0 +1,79 @@
+"""Works out the environment that a server needs for a migration: `SECRET_` lines, and `ENV_` lines for plain values."""
+
+import base64
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from airflow2kestra.kestra.selection import Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    name: str
+    kind: str
+    id: str
+    optional: bool
+    dags: list[str]
+    remedy: str
+
+
+@dataclass(slots=True)
+class Secrets:
+    """`values` holds base64 by `SECRET_` name. `plain` names the server variables that the flows read, by `ENV_` name."""
+
+    values: dict[str, str] = field(default_factory=dict)
+    missing: list[Missing] = field(default_factory=list)
+    plain: dict[str, str] = field(default_factory=dict)
+
+
+def encode(value: str | Mapping[str, Any]) -> str:
+    # JSON stays ASCII, so that it survives a server whose default charset is not UTF-8.
+    text = value if isinstance(value, str) else json.dumps(value)
+    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
+
+
+def collect(
+    entries: list[Entry],
+    connections: Mapping[str, Mapping[str, Any]] | None,
+    variables: Mapping[str, str] | None,
+    environment: Mapping[str, str] | None,
+) -> Secrets:
+    """Each source is None where the user did not give it."""
+    sources = {"connection": connections, "variable": variables, "environment": environment}
+    uses: dict[str, list[tuple[str, dict[str, Any]]]] = {}
+    result = Secrets()
+    for entry in entries:
+        needs = entry.get("needs", {})
+        for name, source in needs.get("secrets", {}).items():
+            uses.setdefault(f"SECRET_{name}", []).append((entry["dag_id"], source))
+        result.plain |= {f"ENV_{name.upper()}": source["id"] for name, source in needs.get("environment", {}).items()}
+    for name, used in sorted(uses.items()):
+        origins = sorted({(source["kind"], source["id"]) for _, source in used})
+        kind, key = origins[0]
+        dags = sorted({dag_id for dag_id, _ in used})
+        optional = all(source.get("optional") for _, source in used)
+        values = {encode(given[key]) for kind, key in origins if key in (given := sources.get(kind) or {})}
+        if len(values) == 1:
+            result.values[name] = values.pop()
+            continue
+        if values:
+            remedy = f"{' and '.join(repr(key) for _, key in origins)} differ but share this name; rename one of them"
+        elif kind == "typed":
+            places = ", ".join(key for kind, key in origins if kind == "typed")
+            remedy = f"its value is typed at {places}; encode it with: printf %s 'VALUE' | base64 | tr -d '\\n'"
+        else:
+            remedy = _remedy(kind, key, sources[kind] is not None)
+        result.missing.append(Missing(name, kind, key, optional and not values, dags, remedy))
+    return result
+
+
+def _remedy(kind: str, key: str, given: bool) -> str:
+    if kind == "environment":
+        where = "is not set here" if given else "is read only with --from-environment"
+        return f"environment variable {key} {where}"
+    label = "connection" if kind == "connection" else "Variable"
+    if given:
+        return f"{label} {key!r} is not in the --{kind}s file; add it there"
+    return f"{label} {key!r} needs --{kind}s FILE, from `airflow {kind}s export FILE`"
