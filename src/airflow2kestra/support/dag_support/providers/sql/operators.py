@@ -1,0 +1,86 @@
+"""Running SQL on whichever database a connection names."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NoReturn
+
+from ...exceptions import AirflowException, AirflowFailException
+from ...hooks.base import BaseHook
+from ...models import BaseOperator
+from .. import hook_class
+from .._declare import declared
+from .hook import DbApiHook, fetch_all_handler, return_single_query_results
+
+
+def database_hook(conn_id: str, hook_params: Any = None) -> DbApiHook:
+    """The hook that a connection's type calls for."""
+    kind = hook_class(BaseHook.get_connection(conn_id).conn_type)
+    if not issubclass(kind, DbApiHook):
+        raise AirflowException(f"The connection {conn_id} is not of a SQL database: its hook is {kind.__name__}")
+    hook: DbApiHook = kind(**{kind.conn_name_attr: conn_id, **(hook_params or {})})
+    return hook
+
+
+@declared
+class BaseSQLOperator(BaseOperator):
+    template_fields: Sequence[str] = ("conn_id", "database", "hook_params")
+    conn_id_field = "conn_id"
+    checked = "run"
+
+    conn_id: str | None = None
+    database: str | None = None
+    hook_params: dict[str, Any] | None = None
+    retry_on_failure: bool = True
+
+    def _new_hook(self, conn_id: str, params: dict[str, Any]) -> DbApiHook:
+        return database_hook(conn_id, params)
+
+    @cached_property
+    def _hook(self) -> DbApiHook:
+        hook = self._new_hook(getattr(self, self.conn_id_field), self.hook_params or {})
+        if self.database:
+            setattr(hook, "database" if hook.conn_type == "postgres" else "schema", self.database)
+        return hook
+
+    def get_db_hook(self) -> DbApiHook:
+        return self._hook
+
+    def _raise_exception(self, message: str) -> NoReturn:
+        raise (AirflowException if self.retry_on_failure else AirflowFailException)(message)
+
+
+@declared
+class SQLExecuteQueryOperator(BaseSQLOperator):
+    template_fields: Sequence[str] = ("sql", "parameters", *BaseSQLOperator.template_fields)
+    template_ext: Sequence[str] = (".sql", ".json")
+    requires: Sequence[str] = ("sqlparse",)
+
+    sql: str | list[str]
+    autocommit: bool = False
+    parameters: Any = None
+    handler: Any = fetch_all_handler
+    output_processor: Any = None
+    split_statements: bool | None = None
+    return_last: bool = True
+    show_return_value_in_logs: bool = False
+    requires_result_fetch: bool = False
+
+    def _process_output(self, results: list[Any], descriptions: list[Any]) -> Any:
+        if self.show_return_value_in_logs:
+            self.log.info("Operator output is: %s", results)
+        return self.output_processor(results, descriptions) if self.output_processor else results
+
+    def execute(self, context: Any) -> Any:
+        # Text here is the content of a .json file.
+        parameters = ast.literal_eval(self.parameters) if isinstance(self.parameters, str) else self.parameters
+        hook = self.get_db_hook()
+        handler = self.handler if self.do_xcom_push or self.requires_result_fetch else None
+        output = hook.run(self.sql, self.autocommit, parameters, handler, self.split_statements, self.return_last)
+        if not self.do_xcom_push:
+            return None
+        if return_single_query_results(self.sql, self.return_last, self.split_statements):
+            return self._process_output([output], hook.descriptions)[-1]
+        return self._process_output(output, hook.descriptions)
