@@ -1,6 +1,6 @@
 """Decides what a run changes in the output folder: only what differs, and nothing that somebody edited."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from airflow2kestra.write.transaction import Folder, digest
@@ -74,7 +74,7 @@ class Update:
             self._pending[path] = content
             if (beside := self.folder.read(path + BESIDE)) and _is_sealed(beside):
                 self._pending[path + BESIDE] = None
-        elif found.rstrip().endswith(content[content.rindex(b"<!--") :].rstrip()):
+        elif content[content.rindex(b"<!--") :].rstrip() in found:
             self.changes.kept.append(path)
         else:
             self.changes.conflicts.append(path)
@@ -87,13 +87,13 @@ class Update:
                 if name in self.recorded:
                     self.hashes.setdefault(name, self.recorded[name])
 
-    def remove_stale(self) -> None:
-        """Removes what an earlier run generated and this one has neither put nor retained."""
+    def remove_stale(self, spare: Container[str] = ()) -> None:
+        """Removes what an earlier run generated and this one has neither put nor retained. An edited file, or one
+        to `spare`, becomes the person's own."""
         stale: dict[str, bytes | None] = {}
         for path in sorted(self.recorded.keys() - self.hashes.keys()):
-            if self.edited(path):
+            if self.edited(path) or path in spare:
                 self.changes.left.append(path)
-                self.hashes[path] = self.recorded[path]
             elif self._on_disk(path):
                 self.changes.removed.append(path)
                 stale[path] = None
