@@ -1,0 +1,1 @@
+"""Sensors that need no provider."""
