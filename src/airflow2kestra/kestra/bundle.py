@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from airflow2kestra.errors import UserError
@@ -50,7 +50,7 @@ def gather(folder: Path, entries: list[Entry], variables: Mapping[str, str]) -> 
     by_key = {kv_key(name): text for name, text in variables.items()}
     for entry in entries:
         try:
-            path = folder / _inside(entry["flow"])
+            path = folder / entry["flow"]
             flow = FlowFile(entry, path, *flowfile.read(path))
             _add_files(bundle, flow, folder, present)
         except UserError as error:
@@ -63,13 +63,6 @@ def gather(folder: Path, entries: list[Entry], variables: Mapping[str, str]) -> 
     return bundle
 
 
-def _inside(name: str) -> str:
-    path = PurePosixPath(name)
-    if path.is_absolute() or ".." in path.parts:
-        raise UserError(f"migration.json names {name}, which is outside its folder")
-    return name
-
-
 def _listing(folder: Path) -> set[str]:
     found = set()
     for parent, folders, names in os.walk(folder):
@@ -79,7 +72,7 @@ def _listing(folder: Path) -> set[str]:
 
 
 def _add_files(bundle: Bundle, flow: FlowFile, folder: Path, present: set[str]) -> None:
-    listed = {_inside(name) for name in flow.entry.get("files", ())}
+    listed = set(flow.entry["files"])
     names = listed & present
     named = flowfile.named_files(flow.source)
     patterns = flowfile.includes(flow.document)

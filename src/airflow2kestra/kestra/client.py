@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -151,7 +152,8 @@ class Client:
         return list(self.get(f"{self.base}/executions/search", params=params)["results"])
 
     def logs(self, execution_id: str) -> list[Json]:
-        return list(self.get(f"{self.base}/logs/{execution_id}", params={"minLevel": "INFO"}))
+        logs = self.get(f"{self.base}/logs/{execution_id}", params={"minLevel": "INFO"})
+        return sorted(logs, key=lambda log: datetime.fromisoformat(log["timestamp"]))
 
     def kill(self, execution_id: str) -> None:
         self.request("DELETE", f"{self.base}/executions/{execution_id}/{'actions/' if self.line == '2' else ''}kill")

@@ -21,7 +21,7 @@ class Missing:
 
 @dataclass(slots=True)
 class Secrets:
-    """`values` holds base64 by `SECRET_` name. `plain` names the server variables that the flows read, by `ENV_` name."""
+    """`values` holds base64 by `SECRET_` name; `plain` gives the Airflow name of each `ENV_` variable."""
 
     values: dict[str, str] = field(default_factory=dict)
     missing: list[Missing] = field(default_factory=list)
