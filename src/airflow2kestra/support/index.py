@@ -1,8 +1,8 @@
 """What `dag_support` offers, read from its own source so that the two cannot drift.
 
 A top-level class or function is found by its Airflow name, whichever path a DAG imports it from. An assignment
-`Old = New` at the top of a module gives it another name. Modules import their drivers inside functions, so
-each can be imported here.
+`Old = New` at the top of a module gives it another name, and `__all__` names any other value. A module whose name
+starts with an underscore offers nothing. Modules import their drivers inside functions, so each can be imported here.
 """
 
 import importlib
@@ -16,10 +16,11 @@ from typing import Any
 PACKAGE = "dag_support"
 ROOT = Path(__file__).parent / PACKAGE
 _PUBLIC = re.compile(r"^(?:class |def )([A-Za-z]\w*)|^([A-Za-z]\w*) = [A-Za-z]\w*$", re.MULTILINE)
+_LISTED = re.compile(r"^__all__ = \[([^\]]*)", re.MULTILINE)
 _RELATIVE = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.+)", re.MULTILINE)
 
 # Airflow modules that DAGs import whole, as in `from airflow.utils import timezone`.
-MODULES = {"timezone": "timezone", "macros": "macros", "exceptions": "exceptions"}
+MODULES = {"timezone": "timezone", "macros": "macros", "exceptions": "exceptions", "configuration": "configuration"}
 
 
 @cache
@@ -35,15 +36,18 @@ def names() -> dict[str, str]:
     """Each public name, and its module."""
     found: dict[str, str] = {}
     for module, source in _sources().items():
-        for defined, alias in _PUBLIC.findall(source):
-            found.setdefault(defined or alias, module)
+        if not re.search(r"\._[a-z]", module):
+            listed = re.findall(r"\w+", "".join(_LISTED.findall(source)))
+            for name in (*(defined or alias for defined, alias in _PUBLIC.findall(source)), *listed):
+                found.setdefault(name, module.removesuffix(".__init__"))
     return found
 
 
 def find(airflow_module: str, name: str) -> str | None:
     """The support module that has what `from airflow_module import name` gives."""
-    if whole := MODULES.get(airflow_module.rpartition(".")[2]):
-        return f"{PACKAGE}.{whole}" if hasattr(module(f"{PACKAGE}.{whole}"), name) else None
+    whole = MODULES.get(airflow_module.rpartition(".")[2])
+    if whole and name in dir(module(f"{PACKAGE}.{whole}")):
+        return f"{PACKAGE}.{whole}"
     return PACKAGE if name in MODULES else names().get(name)
 
 

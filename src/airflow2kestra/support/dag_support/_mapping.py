@@ -52,5 +52,7 @@ class Expansion:
             for name, column in reversed(self._columns.items()):
                 index, position = divmod(index, len(column))
                 values[name] = column[position]
-        self._context["ti"].resolved.update(id(values[name]) for name in values if isinstance(late[name], _Late))
+        for name, value in values.items():
+            if isinstance(late[name], _Late):
+                self._context["ti"].keep_as_it_is(value)
         return values

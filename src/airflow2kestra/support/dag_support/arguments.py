@@ -105,7 +105,9 @@ def _fill(value: Any, context: Any, render: Callable[[str], Any], done: set[int]
     if isinstance(value, str):
         return render(value)
     if isinstance(value, _Late):
-        return value.resolve(context)
+        value = value.resolve(context)
+        context["ti"].keep_as_it_is(value)
+        return value
     if isinstance(value, dict):
         return {key: _fill(item, context, render, done) for key, item in value.items()}
     if isinstance(value, (list, set, tuple)):

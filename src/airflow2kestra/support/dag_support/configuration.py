@@ -17,12 +17,6 @@ _DEFAULTS = {
     ("logging", "logging_level"): "INFO",
     ("operators", "default_deferrable"): "False",
     ("sensors", "default_timeout"): "604800",
-    ("smtp", "smtp_host"): "localhost",
-    ("smtp", "smtp_mail_from"): "airflow@example.com",
-    ("smtp", "smtp_port"): "25",
-    ("smtp", "smtp_ssl"): "False",
-    ("smtp", "smtp_starttls"): "True",
-    ("smtp", "smtp_timeout"): "30",
 }
 
 
@@ -59,3 +53,4 @@ class _Settings:
 
 
 conf = _Settings()
+get, getint, getfloat, getboolean = conf.get, conf.getint, conf.getfloat, conf.getboolean  # as on Airflow 1.10

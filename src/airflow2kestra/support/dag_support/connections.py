@@ -125,6 +125,8 @@ class Connection:
     def get_uri(self) -> str:
         scheme = f"{self.conn_type.lower().replace('_', '-')}:" if self.conn_type else ""
         protocol, separator, host = (self.host or "").rpartition("://")
+        if protocol == self.conn_type and _kestra.running.airflow >= 3:
+            protocol, separator, host = "", "", self.host
         user = quote(self.login or "", safe="") + ("" if self.password is None else f":{quote(self.password, safe='')}")
         at = "@" if user or (self.port and not host) else ""
         place = quote(host, safe="") + (f":{self.port}" if self.port else "")

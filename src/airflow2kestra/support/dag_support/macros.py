@@ -10,6 +10,10 @@ from typing import Any
 _MODULES = ("dateutil", "json", "time", "uuid", "yaml")
 
 
+def __dir__() -> list[str]:
+    return [*globals(), *_MODULES, "random"]
+
+
 def __getattr__(name: str) -> Any:
     if name == "random":
         return importlib.import_module("random").random

@@ -12,7 +12,7 @@ from .arguments import DagParam, GroupItem, XComArg, _fill
 from .exceptions import TaskDeferred, TaskNotFound
 from .logs import LoggingMixin
 
-__all__ = ["DagParam", "GroupItem", "XComArg"]
+__all__ = ["DAG", "BaseOperator", "DagParam", "GroupItem", "Param", "XComArg", "apply_defaults"]
 
 
 class Param:
@@ -71,7 +71,7 @@ class DAG:
 
     @cached_property
     def timezone(self) -> Any:
-        zone = _time.zone(self._timezone or getattr(self.timetable, "timezone", None))
+        zone = _time.zone(self._timezone or getattr(self.timetable, "zone", None))
         return _time.rich(_time.now().astimezone(zone)).tzinfo
 
     @cached_property
@@ -117,7 +117,7 @@ class DAG:
         return self.timetable and _time.rich(self.timetable.following(dttm))
 
     def previous_schedule(self, dttm: Any) -> Any:
-        return self.timetable and _time.rich(self.timetable.previous(dttm))
+        return _time.rich(self.timetable.previous(dttm)) if self.timetable and self.timetable.intervals else None
 
 
 class BaseOperator(LoggingMixin):

@@ -19,6 +19,8 @@ from .state import DagRunState, TaskInstanceState
 from .taskinstance import TaskInstance
 
 _log = logging.getLogger("airflow.task")
+# On Airflow 3 a task that skips others succeeds there and then, and what it returns is not stored.
+_SKIPPING_ENDS_THE_TASK = {1: False, 2: False, 3: True}
 _CALLBACKS = {"success": "success", "skipped": "skipped", "failed": "failure", "up_for_retry": "retry"}
 
 
@@ -126,8 +128,9 @@ def _attempt(task: Any, context: Any, wait: bool) -> Any:
         task.pre_execute(context)
         _call_back(task.on_execute_callback, context)
     result = _execution.execute(task, context)
-    _execution.push_result(ti, result)
-    task.post_execute(context, result)
+    if not (_SKIPPING_ENDS_THE_TASK[task.dag.airflow] and ti.outputs.get("skip") and ti.map_index < 0):
+        _execution.push_result(ti, result)
+        task.post_execute(context, result)
     return result
 
 

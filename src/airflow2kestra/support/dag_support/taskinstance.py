@@ -32,7 +32,7 @@ class TaskInstance(LoggingMixin):
         self.xcoms: dict[str, Any] = {}  # what this try has pushed, encoded
         self.outputs: dict[str, Any] = {}  # what the runner reports to Kestra
         self.group_arguments: dict[str, Any] = {}
-        self.resolved: set[int] = set()  # the ids of expanded values that came from an XCom, and are no templates
+        self.resolved: dict[int, Any] = {}
 
     def __repr__(self) -> str:
         index = "" if self.map_index == UNMAPPED else f"map_index={self.map_index} "
@@ -70,6 +70,10 @@ class TaskInstance(LoggingMixin):
         encoded = xcom.encode(value)
         self.xcoms.pop(str(key), None)
         self.xcoms[str(key)] = encoded
+
+    def keep_as_it_is(self, value: Any) -> None:
+        """A value that came from an XCom or a param is no template."""
+        self.resolved[id(value)] = value
 
     def _stored(self, task_id: str, key: str | None) -> dict[int, Any]:
         own = self.dag_run.running

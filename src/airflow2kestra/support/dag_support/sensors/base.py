@@ -111,7 +111,7 @@ class BaseSensorOperator(BaseOperator):
             digest = hashlib.sha256(f"{self.dag_id} {self.task_id} {started} {number}".encode()).digest()
             pause = min(least + int.from_bytes(digest, "big") % least, longest)
             waited += pause
-        return min(pause, self.timeout - int(elapsed))
+        return min(pause, max(self.timeout - int(elapsed), 1))
 
 
 def poke_mode_only(cls: Any) -> Any:
