@@ -1,0 +1,249 @@
+"""A DAG's schedule as Kestra Schedule triggers, and the times at which each side fires."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cache
+
+from airflow2kestra.model.dag import Dag, Timing
+from airflow2kestra.model.findings import Finding, Grade
+from airflow2kestra.model.flow import Line, Node, Options
+from airflow2kestra.passes import cron
+from airflow2kestra.support.dag_support.timetable import Timetable
+
+SCHEDULE = "io.kestra.plugin.core.trigger.Schedule"
+BETWEEN = "io.kestra.plugin.core.condition.DateTimeBetween"
+REFERENCE = datetime(2026, 1, 1, tzinfo=UTC)  # zones are read by their rules from here on
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SECOND = timedelta(seconds=1)
+# Past a bound, Kestra's scheduler tries every cron time of ten years before it gives up.
+_MOST_BOUNDED_PER_DAY = 6
+_NOTES = {
+    "schedule-backfill": "A Schedule trigger starts at its next time. Where a DAG catches up, backfill the intervals "
+    "that Airflow has not run.",
+    "schedule-phase": "Without catchup, the times of a timedelta schedule depend on when Airflow first saw the DAG. "
+    "The trigger keeps the period; move its cron if the time of day matters.",
+}
+
+Run = tuple[datetime, datetime, datetime, datetime]
+
+
+@dataclass(slots=True)
+class Triggers:
+    """`tied` says that the nodes are valid on the chosen Kestra line only."""
+
+    nodes: list[Node] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    tied: bool = False
+    notes: dict[str, str] = field(default_factory=dict)
+
+
+def time_triggers(dag: Dag, options: Options, now: datetime | None = None) -> Triggers:
+    """The triggers for what the DAG does by the clock. `now` decides whether its start date still matters."""
+    schedule, timing, result = dag.schedule, dag.schedule.timing, Triggers()
+    now = now or datetime.now(UTC)
+
+    def report(code: str, grade: Grade, message: str) -> Triggers:
+        result.findings.append(Finding(code, grade, message, dag.place))
+        return result
+
+    if timing is None:
+        if schedule.kind in ("none", "asset"):
+            return result
+        what = schedule.timetable if schedule.kind in ("timetable", "asset_or_time") else f"This {schedule.kind}"
+        return report("schedule-unsupported", "manual", f"{what} has no Kestra equivalent. Add a trigger by hand.")
+    if timing.once and not (schedule.start and schedule.start > now):
+        when = f" with the logical date {_text(schedule.start)}" if schedule.start else ""
+        return report("schedule-once", "review", f"@once has no trigger. If it has not run, start the flow{when}.")
+    zone = schedule.timezone if timing.crons else "UTC"
+    try:
+        parts = _parts(dag, timing, now)
+    except cron.NoCron as error:
+        return report("schedule-unsupported", "manual", f"The schedule has no trigger: {error}. Add one by hand.")
+
+    first, last = _bounds(dag, now)
+    first = first if schedule.start and schedule.start > now else None
+    waits = (first is not None) or (last is not None and last < now)
+    unbounded = (first or last) and any(cron.per_day(cron.read(part.cron)) > _MOST_BOUNDED_PER_DAY for part in parts)
+    if unbounded:
+        steps = [f"enable it just before {_text(first)}"] if first else []
+        steps += [f"its last run is due at {_text(last)}, so keep it disabled after that"] if last else []
+        report("schedule-bounds", "review", f"The trigger fires too often for date conditions: {'; '.join(steps)}.")
+        first = last = None
+    for number, part in enumerate(parts, 1):
+        node: Node = {"id": "schedule" if number == 1 else f"schedule_{number}", "type": SCHEDULE}
+        node |= {"description": part.description} if part.description else {}
+        node |= {"cron": part.cron} | ({"withSeconds": True} if len(part.cron.split()) == 6 else {})
+        node |= {"timezone": zone, "recoverMissedSchedules": "ALL" if schedule.catchup else "LAST"}
+        node |= {"allowConcurrent": True} if dag.options.get("max_active_runs") != 1 else {}
+        node |= {"disabled": True} if unbounded and waits else {}
+        limits = _limits(part.test, first, last, options.kestra)
+        result.tied |= bool(limits)
+        result.nodes.append(node | limits)
+
+    if day := clock_change(timing.crons, zone):
+        message = f"When the clocks change in {zone}, as on {day}, Kestra skips a run or starts it at another hour"
+        report("schedule-clock-change", "review", f"{message}. Move the schedule out of that hour, or accept it.")
+    if schedule.catchup and not timing.once:
+        result.notes["schedule-backfill"] = _NOTES["schedule-backfill"]
+    if timing.seconds and not (schedule.catchup and schedule.start):
+        result.notes["schedule-phase"] = _NOTES["schedule-phase"]
+    return result
+
+
+def timetable(dag: Dag) -> Timetable:
+    schedule, timing = dag.schedule, dag.schedule.timing or Timing()
+    return Timetable(
+        timing.crons, timing.seconds, timing.once, timing.intervals, timing.span, schedule.timezone, schedule.start
+    )
+
+
+def timetable_call(dag: Dag) -> str | None:
+    """Python source for the DAG's `Timetable`, or None if it does not run by the clock."""
+    schedule, timing = dag.schedule, dag.schedule.timing
+    if timing is None:
+        return None
+    if timing.once:
+        return (
+            f'Timetable(once=True, start="{schedule.start.isoformat()}")' if schedule.start else "Timetable(once=True)"
+        )
+    crons = ", ".join(f'"{" ".join(text.split())}"' for text in timing.crons)
+    arguments = [f"crons=[{crons}]" if crons else f"seconds={timing.seconds:.15g}"]
+    arguments += [] if timing.intervals else ["intervals=False"]
+    arguments += [f"span={timing.span:.15g}"] if timing.span else []
+    arguments += [f'timezone="{schedule.timezone}"'] if crons and schedule.timezone != "UTC" else []
+    return f"Timetable({', '.join(arguments)})"
+
+
+def fire_times(dag: Dag, start: datetime, end: datetime) -> list[Run]:
+    """Airflow's runs from `start` to `end`, both included: fire time, logical date, interval start and interval end."""
+    timing, table, now = dag.schedule.timing, timetable(dag), datetime.now(UTC)
+    if timing is None:
+        return []
+    first, last = _bounds(dag, now)
+    start, end = max(start, first or start), min(end, last or end)
+    at = first if timing.once else _at_or_after(dag, start, now)
+    runs = []
+    while at and start <= at <= end:
+        runs.append((at, *table.scheduled(at)))
+        at = table.following(at)
+    return runs
+
+
+def trigger_times(nodes: list[Node], start: datetime, end: datetime) -> list[datetime]:
+    """When the Schedule triggers that `time_triggers` wrote fire, from `start` to `end`, both included."""
+    times: list[datetime] = []
+    for node in nodes:
+        if node.get("type") != SCHEDULE:
+            continue
+        zone = Timetable(timezone=node["timezone"]).zone
+        passes = cron.read_test(node.get("when") or node.get("conditions", [{}])[0].get("date", ""), zone)
+        limits = bounds(node)
+        low = max(start, limits["after"] + _SECOND) if "after" in limits else start
+        high = min(end, limits["before"] - _SECOND) if "before" in limits else end
+        times += filter(passes, cron.firings(cron.read(node["cron"]), zone, low, high))
+    return sorted(times)
+
+
+def bounds(node: Node) -> dict[str, datetime]:
+    """The dates `after` and `before` which a trigger fires, where it has them."""
+    given = {name: date for name, date in node.get("conditions", [{}])[0].items() if name in ("after", "before")}
+    for sign, date in re.findall(r"([<>]) \('([^']+)' \| timestamp\)", node.get("when", "")):
+        given["after" if sign == ">" else "before"] = date
+    return {name: datetime.fromisoformat(date) for name, date in given.items() if date != _text(_EPOCH)}
+
+
+@cache
+def clock_change(crons: tuple[str, ...], zone_name: str) -> str | None:
+    """A day on which a change of the clocks makes Kestra fire at other times than Airflow, if there is one."""
+    for expression in crons:
+        table = Timetable([expression], timezone=zone_name)
+        parsed = table.crons[0]
+        always = len(parsed.hours) == 24 and all(parsed.on(_EPOCH.date() + timedelta(days)) for days in range(366))
+        for change, shift in transitions(table.zone):
+            if always and shift % 3600 == 0:
+                continue
+            at = low = table.previous(change - timedelta(hours=2)) or change
+            airflow = {at}
+            while at < change + timedelta(hours=2):
+                airflow.add(at := table.following(at) or at)
+            near = max(low, change - timedelta(2))
+            ends = {*cron.firings(parsed, table.zone, near, min(at, change + timedelta(2)))}
+            if ends | {low, *cron.firings(parsed, table.zone, at, at)} != airflow:
+                return str(change.astimezone(table.zone).date())
+    return None
+
+
+@cache
+def transitions(zone: tzinfo) -> list[tuple[datetime, int]]:
+    """The zone's clock changes in twelve years, in which each date falls on every weekday, with their seconds."""
+
+    def offset(stamp: int) -> int:
+        return int((datetime.fromtimestamp(stamp, zone).utcoffset() or timedelta(0)).total_seconds())
+
+    found = []
+    begin = int(REFERENCE.timestamp())
+    for low in range(begin, begin + 12 * 366 * cron.DAY, 2 * cron.WEEK):
+        high = low + 2 * cron.WEEK
+        if shift := offset(high) - offset(low):
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (middle, high) if offset(middle) == offset(low) else (low, middle)
+            found.append((datetime.fromtimestamp(high, UTC), shift))
+    return found
+
+
+def _parts(dag: Dag, timing: Timing, now: datetime) -> list[cron.Part]:
+    if timing.once and (at := dag.schedule.start):
+        return [cron.Part(f"{at.second or ''} {at.minute} {at.hour} {at.day} {at.month} *".strip(), "", "Once")]
+    if timing.crons:
+        return [part for expression in timing.crons for part in cron.cron_parts(expression, dag.schedule.timezone)]
+    if timing.seconds % 1 or timing.seconds < 1:
+        raise cron.NoCron("its period is not a whole number of seconds")
+    return cron.delta_parts(int(timing.seconds), int(_origin(dag, now).timestamp()))
+
+
+def _origin(dag: Dag, now: datetime) -> datetime:
+    """The instant from which a timedelta schedule counts."""
+    schedule = dag.schedule
+    rounds = dag.airflow != "1.10" and schedule.timing and schedule.timing.intervals and not schedule.catchup
+    return _EPOCH if not schedule.start or (rounds and schedule.start <= now) else schedule.start.replace(microsecond=0)
+
+
+def _at_or_after(dag: Dag, moment: datetime, now: datetime) -> datetime:
+    table = timetable(dag)
+    if table.delta:
+        return moment + (_origin(dag, now) - moment) % table.delta
+    return table.following(moment - timedelta(microseconds=1)) or moment
+
+
+def _bounds(dag: Dag, now: datetime) -> tuple[datetime | None, datetime | None]:
+    """The first and the last fire time. Airflow holds the start and end dates against the logical date."""
+    start, end, table = dag.schedule.start, dag.schedule.end, timetable(dag)
+    if table.once:
+        return start and start.replace(microsecond=0), start and start.replace(microsecond=0)
+    first = start and _at_or_after(dag, start.replace(microsecond=0), now)
+    beyond = end and _at_or_after(dag, end + timedelta(microseconds=1), now)
+    if table.intervals:
+        return first and table.following(first), beyond
+    return first, beyond and table.previous(beyond)
+
+
+def _limits(test: str, first: datetime | None, last: datetime | None, line: Line) -> Node:
+    dates = {"after": first and _text(first - _SECOND), "before": last and _text(last + _SECOND)}
+    given = {name: date for name, date in dates.items() if date}
+    if not test and not given:
+        return {}
+    if line == "2":
+        signs = {"after": ">", "before": "<"}
+        tests = [f"(trigger.date | timestamp) {signs[name]} ('{date}' | timestamp)" for name, date in given.items()]
+        return {"when": f"{{{{ {' and '.join(filter(None, [test, *tests]))} }}}}"}
+    if not test:
+        return {"conditions": [{"type": BETWEEN, **given}]}
+    # Kestra 1.3 gives the fire time to date conditions only, so a time that fails the test is made too early.
+    date = f"{{{{ {test} ? trigger.date : '{_text(_EPOCH)}' }}}}"
+    return {"conditions": [{"type": BETWEEN, "date": date, "after": _text(_EPOCH), **given}]}
+
+
+def _text(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S}Z"

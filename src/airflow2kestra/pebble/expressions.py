@@ -1,0 +1,66 @@
+"""The Pebble of one flow: what its tasks' expressions share, and the inputs and variables that they need."""
+
+from functools import cached_property
+
+from airflow2kestra import credentials
+from airflow2kestra.model.dag import Dag, Task
+from airflow2kestra.model.findings import Finding
+from airflow2kestra.model.flow import Node, Options
+from airflow2kestra.model.names import secret_name
+from airflow2kestra.passes import inputs
+from airflow2kestra.pebble.clock import Clock
+from airflow2kestra.pebble.context import XComs
+from airflow2kestra.pebble.scope import Scope
+from airflow2kestra.pebble.syntax import escape
+
+
+class Expressions:
+    def __init__(self, dag: Dag, options: Options) -> None:
+        self.dag, self.options = dag, options
+        self.params = inputs.param_inputs(dag, escape)
+        self.input_ids = {name: found.id for name, found in self.params.items()}
+        self.findings: list[Finding] = inputs.input_findings(dag, self.params)
+        self.conf_from_parent = False
+        self._inputs: set[str] = set()
+        self._variables: dict[str, str] = {}
+        self._secrets: dict[str, list[str]] = {}
+        self._read_params = False
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock(self.dag, self.options)
+
+    def scope(self, task: Task | None, xcom: XComs | None = None, assume_text: bool = False) -> Scope:
+        """With `assume_text`, a value of unknown type is printed as Pebble prints it, with a finding."""
+        return Scope(self, task, xcom, assume_text)
+
+    def keep(self, scope: Scope) -> None:
+        """The flow uses what this scope gave."""
+        self._inputs |= scope.inputs
+        self._variables |= scope.variables
+        self._read_params |= scope.read_params
+
+    def accept_conf(self) -> None:
+        """Another flow passes `conf` alone, so params are sought there first. Call this before making scopes."""
+        if self._read_params and not self.conf_from_parent:
+            raise RuntimeError("accept_conf() comes after an expression that reads a param")
+        self.conf_from_parent = True
+        self._inputs.add("conf")
+
+    def accept_logical_date(self) -> None:
+        self._inputs.add("logical_date")
+
+    def inputs(self) -> list[Node]:
+        extra = [dict(node) for node in (inputs.CONF, inputs.LOGICAL_DATE) if node["id"] in self._inputs]
+        return [found.node for found in self.params.values()] + extra
+
+    def variables(self) -> dict[str, str]:
+        return dict(sorted(self._variables.items()))
+
+    def secret_for(self, suggestion: str, value: str) -> str:
+        """The secret for a typed credential. Secrets belong to the whole server, so it is named after the DAG."""
+        name = f"{credentials.secret_name(secret_name(self.dag.id))}_{suggestion}"
+        values = self._secrets.setdefault(name, [])
+        if value not in values:
+            values.append(value)
+        return f"{name}_{values.index(value) + 1}" if values[0] != value else name

@@ -1,0 +1,103 @@
+"""Pebble for what a task reads from its surroundings: dates, params, Variables, connections and XComs."""
+
+from typing import TYPE_CHECKING
+
+from airflow2kestra import credentials
+from airflow2kestra.lift.usage import Pull
+from airflow2kestra.model import names
+from airflow2kestra.model.dag import Task
+from airflow2kestra.model.findings import Finding
+from airflow2kestra.model.flow import Needs, Source
+from airflow2kestra.pebble.clock import shifted
+from airflow2kestra.pebble.context import XComs
+from airflow2kestra.pebble.syntax import Untranslatable, either, member, piped, quote
+from airflow2kestra.pebble.terms import Const, Expr, Type
+
+if TYPE_CHECKING:
+    from airflow2kestra.pebble.expressions import Expressions
+
+_XCOM_TYPES: dict[str, Type] = {"str": "str", "int": "int", "json": "json"}
+
+
+class Reads:
+    """Each method gives a bare expression, and records what the flow needs for it."""
+
+    def __init__(self, flow: "Expressions", task: Task | None, xcom: XComs | None) -> None:
+        self.flow, self.dag, self.task, self._xcom = flow, flow.dag, task, xcom
+        self.needs = Needs()
+        self.findings: list[Finding] = []
+        self.pulls: set[Pull] = set()
+        self.inputs: set[str] = set()
+        self.variables: dict[str, str] = {}
+        self.read_params = False
+
+    def date(self, name: str) -> str:
+        """The text of a date (or of `run_id`) that the flow keeps as a variable."""
+        clock = self.flow.clock
+        name = name if name in ("ds", "ds_nodash", "run_id", "logical_date") else clock.same(name)
+        self.variables[name] = clock.variable(name)
+        self.inputs.add("logical_date")
+        return f"render(vars.{name})"
+
+    def logical_date(self) -> str:
+        """ISO text in UTC, which date filters and DATETIME inputs take."""
+        return self.date("logical_date")
+
+    def logical_stamp(self, shift_seconds: float = 0) -> str:
+        return piped(shifted(self.logical_date(), shift_seconds), """date("yyyyMMdd'T'HHmmss", timeZone='UTC')""")
+
+    def conf(self) -> str:
+        self.inputs.add("conf")
+        return "inputs.conf"
+
+    def variable(self, key: str, optional: bool = False) -> str:
+        """The Variable's text. An `optional` one is null where it is not set, unless it is a secret."""
+        if credentials.sensitive(key):
+            return self._secret(names.secret_name(key), Source("variable", key), optional)
+        self.needs.add(Needs(kv={names.kv_key(key): Source("variable", key, optional)}))
+        return f"kv({quote(names.kv_key(key))}{', errorOnMissing=false' if optional else ''})"
+
+    def environment(self, name: str, optional: bool = False) -> str:
+        if credentials.sensitive(name):
+            return self._secret(names.secret_name(name), Source("environment", name), optional)
+        self.needs.add(Needs(environment={name.upper(): Source("environment", name, optional)}))
+        return f"({either(member('envs', name.lower()), 'null')})" if optional else member("envs", name.lower())
+
+    def connection(self, conn_id: str) -> str:
+        return self._secret(names.connection_secret(conn_id), Source("connection", conn_id))
+
+    def connection_field(self, conn_id: str, field: str) -> str:
+        """One field, which is null where the connection has none."""
+        secret = self.connection(conn_id)
+        value = member(f"fromJson({secret})", field)
+        # Kestra masks in logs what `secret` returned, so a credential is read by `subkey` and a host is not.
+        masked = f"{secret[:-1]}, subkey={quote(field)})"
+        if field == "uri":
+            return masked
+        return f"({value} == null ? null : {masked})" if field == "password" else value
+
+    def pull(self, task_id: str, key: str) -> Const | Expr:
+        if self._xcom is None:
+            raise Untranslatable("an XCom, outside any task")
+        found = self._xcom(task_id, key)
+        self.pulls.add(Pull(task_id, key))
+        if found is None or found.kind == "none":
+            return Const(None)
+        if found.kind not in _XCOM_TYPES:
+            raise Untranslatable(f"the XCom of {task_id}, which may not be plain JSON")
+        return Expr(found.expression, _XCOM_TYPES[found.kind], nullable=found.optional or found.kind == "json")
+
+    def report(self, code: str, message: str) -> None:
+        finding = Finding(code, "review", message, (self.task or self.dag).place, self.task.id if self.task else None)
+        if finding not in self.findings:
+            self.findings.append(finding)
+
+    def _secret(self, name: str, source: Source, optional: bool = False) -> str:
+        self.needs.secrets.setdefault(name, source)
+        if optional:
+            self.report(
+                "secret-required",
+                f"{source.id} has a default on Airflow, but Kestra fails on a missing secret. Set {name}, to the "
+                "default if there is no value.",
+            )
+        return f"secret('{name}')"
