@@ -36,4 +36,7 @@ class Usage:
     host_paths: set[str] = field(default_factory=set)  # absolute paths that the code names
     host_tools: set[str] = field(default_factory=set)  # programs that it starts
     uses_logging: bool = False
+    dynamic_variables: bool = False  # a key is known only at run time
+    dynamic_connections: bool = False
+    sets_variables: bool = False
     findings: list[Finding] = field(default_factory=list)

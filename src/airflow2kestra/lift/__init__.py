@@ -1,0 +1,21 @@
+"""Lifting: the user's callables and values as standalone scripts. See docs/scripts.md."""
+
+from airflow2kestra.lift.callee import Callee, describe
+from airflow2kestra.lift.layout import call_text
+from airflow2kestra.lift.library import library_files, library_path
+from airflow2kestra.lift.script import Script
+from airflow2kestra.lift.spelling import typed_secrets
+from airflow2kestra.lift.usage import Kind, Pull, Usage
+
+__all__ = [
+    "Callee",
+    "Kind",
+    "Pull",
+    "Script",
+    "Usage",
+    "call_text",
+    "describe",
+    "library_files",
+    "library_path",
+    "typed_secrets",
+]

@@ -1,0 +1,177 @@
+"""Holds the user's use of a hook, or of any other Airflow class, against its twin in `dag_support`."""
+
+import ast
+import inspect
+import re
+from functools import cache
+from typing import Any
+
+from airflow2kestra.lift.airflow import is_airflow, supported
+from airflow2kestra.lift.project import Bound, Project
+from airflow2kestra.lift.scopes import Function
+from airflow2kestra.lift.source import Import, Module
+from airflow2kestra.support import index
+
+
+def twin(item: Import) -> Any:
+    """The class, function or module that an import from `dag_support` gives."""
+    if item.module == index.PACKAGE:
+        return index.module(f"{index.PACKAGE}.{index.MODULES[item.name or '']}")
+    return getattr(index.module(item.module), item.name or "", None)
+
+
+def _named(project: Project, module: Module, node: ast.AST) -> Any:
+    dotted = project.dotted(module, node)
+    item = supported(dotted) if is_airflow(dotted) else None
+    return twin(item) if item else None
+
+
+def ancestry(project: Project, module: Module, node: ast.ClassDef, depth: int = 0) -> tuple[list[Any], set[str]]:
+    """The bases of the user's class that are not the user's own (None for each with no twin), and the names it adds."""
+    bases: list[Any] = []
+    own = set(module.inner[node].bindings) | {
+        item.attr for item in module.within(node) if isinstance(item, ast.Attribute) and isinstance(item.ctx, ast.Store)
+    }
+    for base in node.bases:
+        found = project.lookup(module, base)
+        if isinstance(found, Bound) and isinstance(found.bindings[0], ast.ClassDef) and depth < 10:
+            more, names = ancestry(project, found.module, found.bindings[0], depth + 1)
+            bases, own = bases + more, own | names
+        elif found not in ("object", "abc.ABC"):
+            bases.append(_named(project, module, base))
+    return bases, own
+
+
+def _classes(project: Project, module: Module, node: ast.AST, depth: int = 0) -> tuple[list[Any], set[str]]:
+    """As `ancestry`, for the object that an expression gives."""
+    enclosing = next((outer for outer in module.above(node) if isinstance(outer, ast.ClassDef)), None)
+    if isinstance(node, ast.Call):
+        found = project.lookup(module, node.func)
+        if found == "super" and enclosing:
+            return ancestry(project, module, enclosing)
+        if isinstance(found, Bound) and isinstance(found.bindings[0], ast.ClassDef):
+            return ancestry(project, found.module, found.bindings[0])
+        made = _named(project, module, node.func)
+        return [made if isinstance(made, type) else None], set()
+    if direct := _named(project, module, node):
+        return [direct if isinstance(direct, type) or inspect.ismodule(direct) else None], set()
+    values: list[ast.AST | None] = []
+    if isinstance(node, ast.Name):
+        if node.id == "self" and enclosing:
+            return ancestry(project, module, enclosing)
+        values = [_value(module, binding) for binding in module.bindings(node)]
+    elif isinstance(node, ast.Attribute) and ast.unparse(node.value) == "self" and enclosing:
+        stores = [
+            item for item in module.within(enclosing) if isinstance(item, ast.Attribute) and item.attr == node.attr
+        ]
+        values = [_value(module, item) for item in stores if isinstance(item.ctx, ast.Store)]
+    bases: list[Any] = []
+    own: set[str] = set()
+    for value in values:
+        if not (isinstance(value, ast.Constant) and value.value is None):
+            more, names = _classes(project, module, value, depth + 1) if value and depth < 3 else ([None], set())
+            bases, own = bases + more, own | names
+    return bases, own
+
+
+def _value(module: Module, binding: ast.AST) -> ast.expr | None:
+    parent = module.parent[binding]
+    return parent.context_expr if isinstance(parent, ast.withitem) else module.assigned(binding)
+
+
+def missing_member(project: Project, module: Module, node: ast.Attribute) -> str | None:
+    """`Class.member`, where the code reads one that the class's twin lacks."""
+    bases, own = _classes(project, module, node.value)
+    if not bases or None in bases or node.attr in own or any(has_member(base, node.attr) for base in bases):
+        return None
+    # A subclass or the caller may set any attribute, so only a call is sure to fail.
+    call = module.parent[node]
+    if ast.unparse(node.value) == "self" and not (isinstance(call, ast.Call) and call.func is node):
+        return None
+    stored = (item for item in module.nodes if isinstance(item, ast.Attribute) and isinstance(item.ctx, ast.Store))
+    if any(item.attr == node.attr for item in stored):
+        return None
+    return f"{bases[0].__name__.rpartition('.')[2]}.{node.attr}"
+
+
+def has_member(owner: Any, name: str) -> bool:
+    if hasattr(owner, name) or not isinstance(owner, type):
+        return hasattr(owner, name)
+    named = (*index.parameters(owner), getattr(owner, "conn_name_attr", None))
+    return hasattr(owner, "__getattr__") or name in named or any(name in _assigned(base) for base in owner.__mro__)
+
+
+@cache
+def _assigned(cls: type) -> set[str]:
+    """The attributes that the class's module sets or declares."""
+    if index.PACKAGE not in cls.__module__:
+        return set()
+    with open(inspect.getfile(cls), encoding="utf-8") as file:
+        return set(re.findall(r"(?m)(?:\bself\.|^    (?=\w+:))(\w+)", file.read()))
+
+
+def connections(project: Project, module: Module, call: ast.Call) -> list[ast.AST]:
+    """The connection id that a call which makes a hook gives by position, or leaves to the hook's default."""
+    found = project.lookup(module, call.func)
+    hook = _named(project, module, call.func) if isinstance(found, str) else None
+    if isinstance(found, Bound) and isinstance(cls := found.bindings[0], ast.ClassDef):
+        bases, own = ancestry(project, found.module, cls)
+        hook = next(iter(bases), None) if "__init__" not in own else None
+        named = [keyword.value for keyword in call.keywords if (keyword.arg or "").endswith("conn_id")]
+        if hook and named:
+            return list(named)
+    elif isinstance(call.func, ast.Attribute) and call.func.attr == "__init__":
+        hook = next(iter(_classes(project, module, call.func.value)[0]), None)
+        return [keyword.value for keyword in call.keywords if hook and (keyword.arg or "").endswith("conn_id")] or (
+            _unnamed(hook, call) if ast.unparse(call.func.value).startswith("super(") else []
+        )
+    return _unnamed(hook, call)
+
+
+def _unnamed(hook: Any, call: ast.Call) -> list[ast.AST]:
+    if not isinstance(hook, type) or not hook.__name__.endswith("Hook") or hook.__name__ == "BaseHook":
+        return []
+    if any((keyword.arg or "").endswith("conn_id") for keyword in call.keywords):
+        return []
+    given = list(inspect.signature(hook.__init__).parameters.values())[1:]  # type: ignore[misc]
+    names = [item.name for item in given if item.kind is item.POSITIONAL_OR_KEYWORD]
+    position = next((at for at, name in enumerate(names) if name.endswith("conn_id")), 0)
+    if len(call.args) > position:
+        return [call.args[position]]
+    spread: list[ast.AST] = [keyword.value for keyword in call.keywords if keyword.arg is None]
+    return [*spread, ast.Constant(default_connection(hook))]
+
+
+def default_connection(hook: type) -> str | None:
+    named = (value for name, value in index.parameters(hook).items() if name.endswith("conn_id"))
+    default = next((value for value in named if isinstance(value, str)), getattr(hook, "default_conn_name", None))
+    return default if isinstance(default, str) else None
+
+
+def requirements(item: Import, words: set[str]) -> set[str]:
+    """The packages that a support class or function needs, with those of the methods that the code names."""
+    found = twin(item)
+    if inspect.ismodule(found):
+        return {package for word in words & set(dir(found)) for package in _own(getattr(found, word))}
+    members = (
+        [inspect.getattr_static(found, word) for word in words & set(dir(found))] if isinstance(found, type) else []
+    )
+    return index.requirements(found) | {package for member in members for package in _own(member)}
+
+
+def _own(member: Any) -> tuple[str, ...]:
+    function = next((getattr(member, name) for name in ("__func__", "fget", "func") if hasattr(member, name)), member)
+    return tuple(getattr(function, "requires", ())) if inspect.isfunction(function) else ()
+
+
+def is_called_by_base(project: Project, module: Module, method: Function) -> bool:
+    """Whether something other than the user's code may call this method."""
+    owner = module.parent[method]
+    if (
+        not isinstance(owner, ast.ClassDef)
+        or method.name.startswith("__")
+        or method.decorator_list
+        and any(ast.unparse(item) not in ("staticmethod", "classmethod", "property") for item in method.decorator_list)
+    ):
+        return True
+    return any(base is None or hasattr(base, method.name) for base in ancestry(project, module, owner)[0])

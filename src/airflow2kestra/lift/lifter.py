@@ -1,0 +1,248 @@
+"""Pulls a function or class into a script, with all that it reads."""
+
+import ast
+import builtins
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from airflow2kestra.lift.constants import UNKNOWN
+from airflow2kestra.lift.cutter import Cutter
+from airflow2kestra.lift.layout import fitted, identifiers
+from airflow2kestra.lift.library import member_loss
+from airflow2kestra.lift.namespace import Namespace, Piece
+from airflow2kestra.lift.origins import is_expressible, is_movable, outdated, repeatable, undecorated
+from airflow2kestra.lift.project import Member, Project
+from airflow2kestra.lift.rewrite import (
+    ImportStatement,
+    lacking_line,
+    moved,
+    moved_star,
+)
+from airflow2kestra.lift.scopes import Named, Scope, bound_name
+from airflow2kestra.lift.source import Edit, Import, Module
+from airflow2kestra.lift.units import ambient, live_bindings, sole_definition, units
+from airflow2kestra.model.findings import Finding, Place, Unsupported
+from airflow2kestra.model.values import Definition, GraphObject, Opaque, Ref, walk
+
+
+class Lifter(Cutter):
+    def __init__(
+        self, project: Project, home: str, location: str, space: Namespace, spell: Callable[[Any, str], str]
+    ) -> None:
+        super().__init__(project, home, location, space, spell)
+        self._globals: dict[str, dict[str, Any]] = {}
+        self._known: set[Definition] = set()
+
+    def definition(self, definition: Definition) -> str:
+        """An expression for a function, lambda or class."""
+        self.remember(definition)
+        wrapped, definition = definition.wrapped_by_airflow, undecorated(self.project, definition)
+        module = self.project.module(definition.place.file)
+        node = module.definition(definition)
+        if isinstance(node, ast.Lambda):
+            code = self.code(module, node, definition).text
+            return f"({code})" if "\n" in code else code
+        scope = module.at[node]
+        if isinstance(scope.node, ast.ClassDef):
+            owner = self.name(module, module.owner[scope.node], scope.node.name, definition)
+            return f"{owner}.{node.name}"
+        if (
+            scope is module.top
+            and sole_definition(self.project, module, scope, node.name)
+            and self._is_copied(module, node.name)
+        ):
+            return self.name(module, scope, node.name, definition)
+        return self.block(module, node, definition, wrapped or definition.wrapped_by_airflow)
+
+    def block(
+        self,
+        module: Module,
+        node: Named,
+        definition: Definition | None,
+        wrapped: bool = False,
+        extra: list[Edit] | None = None,
+    ) -> str:
+        """Lifts a `def` or `class` statement, and returns its name. `extra` edits make a variant of it."""
+        scope = module.owner[node]
+        sole = sole_definition(self.project, module, scope, node.name) is node
+        closed = definition and (definition.captured or (definition.defaults and node not in module.tree.body))
+        shared = sole and (not closed or repeatable(self.project, module, scope, node.name))
+        key = (scope, node.name) if shared and not extra else (node, definition, tuple(extra or ()))
+        name = self.space.claim(key, node.name)
+        if key not in self.space.pieces:
+            self.space.pieces[key] = None
+            self.space.pieces[key] = self.code(module, node, definition, wrapped, extra, name)
+            for unit in units(self.project, module, scope, node.name) if shared and not extra else ():
+                if not module.contains(unit, node) and self._can_run(module, unit):
+                    self._statement(module, unit)
+        return name
+
+    def top_level(self, module: Module, name: str) -> str:
+        self.prepare()
+        return self.name(module, module.top, name, None)
+
+    def name(self, module: Module, scope: Scope, name: str, within: Definition | None) -> str:
+        """Gives the script a name of the user's code, and returns what it is called there."""
+        project = self.project
+        bindings = live_bindings(project, module, scope, name) or scope.bindings[name]
+        aliases = [binding for binding in bindings if isinstance(binding, ast.alias)]
+        if len(aliases) == len(bindings) and (found := self._imported(module, scope, aliases)):
+            return found
+        if scope is module.top and self._is_copied(module, name):
+            self.facts.members[Member(module, name)] = module.place(bindings[0])
+            return self.space.imported(Import(project.import_name(module.path), name))
+        values = self._globals.get(module.path, {}) if scope is module.top else within.captured if within else {}
+        recorded = values.get(name, UNKNOWN)
+        if (node := sole_definition(project, module, scope, name)) and not self._is_other(module, node, recorded):
+            own = undecorated(project, recorded) if isinstance(recorded, Definition) else None
+            return self.block(module, node, own, bool(own and own.wrapped_by_airflow))
+        stale = recorded is not UNKNOWN and outdated(project, module, scope, name, recorded)
+        statements = units(project, module, scope, name)
+        if stale or not repeatable(project, module, scope, name):
+            if recorded is not UNKNOWN and is_expressible(recorded) and not _is_itself(recorded, module, name):
+                return self._recorded(module, bindings[0], name, recorded)
+            given = any(isinstance(binding, ast.arg) for binding in bindings)
+            if stale or given or not all(is_movable(project, module, unit) for unit in statements):
+                raise _not_carried(name, recorded, module.place(bindings[0]))
+        local = self.space.claim((scope, name), name)
+        for unit in statements:
+            self._statement(module, unit, within)
+        return local
+
+    def prepare(self) -> None:
+        """Lifts the statements by which the DAG file sets up its process."""
+        if "prepared" not in self.space.pieces:
+            self.space.pieces["prepared"] = None
+            module = self.project.module(self.home)
+            for unit in ambient(self.project, module):
+                if self._can_run(module, unit):
+                    self._statement(module, unit)
+                else:
+                    message = "This line sets up the process with values from the DAG. Do the same in the task."
+                    self.facts.usage.findings.append(
+                        Finding("setup-not-carried", "review", message, module.place(unit))
+                    )
+
+    def _can_run(self, module: Module, unit: ast.stmt) -> bool:
+        reads = [node for node in module.within(unit) if isinstance(node, ast.Name) and node in module.owner]
+        outer = [(module.owner[read], read.id) for read in reads if not module.contains(unit, module.owner[read].node)]
+        return is_movable(self.project, module, unit) and all(repeatable(self.project, module, *pair) for pair in outer)
+
+    def _statement(self, module: Module, unit: ast.stmt, within: Definition | None = None) -> None:
+        if unit not in self.space.pieces:
+            self.space.pieces[unit] = None
+            self.space.pieces[unit] = self.code(module, unit, within)
+
+    def _outer(self, module: Module, node: ast.AST, within: Definition | None) -> str:
+        name, scope = bound_name(node) or getattr(node, "id", ""), module.owner.get(node)
+        if scope is None:
+            return self._unbound(module, node, name)
+        if bound_name(node) and module.at[node] is scope:
+            return self.space.claim((scope, name), name)
+        return self.name(module, scope, name, within)
+
+    def _unbound(self, module: Module, node: ast.AST, name: str) -> str:
+        if member := self.project.starred(module, name):
+            return self.name(member.module, member.module.top, name, None)
+        if hasattr(builtins, name) or name.startswith("__"):
+            return self.space.builtin(name)
+        recorded = self._globals.get(module.path, {}).get(name, UNKNOWN)
+        stars = self.project.installed_stars(module)
+        if len(stars) == 1 and (item := moved_star(stars[0], name)):
+            self.facts.imports[item] = module.place(node)
+            return self.space.imported(item)
+        if recorded is not UNKNOWN and is_expressible(recorded):
+            return self._recorded(module, node, name, recorded)
+        for star in stars:
+            if item := moved_star(star, "*"):
+                self.facts.imports[item] = module.place(node)
+                self.space.imports[item] = None
+        if not any(item.name == "*" for item in self.space.imports):
+            message = f"`{name}` is not defined anywhere, so this line fails, as it does on Airflow. Define it."
+            self.facts.usage.findings.append(Finding("undefined-name", "review", message, module.place(node)))
+        return self.space.claim(("undefined", name), name)
+
+    def _imported(self, module: Module, scope: Scope, aliases: list[ast.alias]) -> str | None:
+        """The name, where plain imports can give it. A choice between imports stays as written."""
+        project, name = self.project, bound_name(aliases[0]) or ""
+        items = list(dict.fromkeys(item for alias in aliases if (item := moved(project, module, alias))))
+        origin = project.origin(module, aliases[-1])
+        if isinstance(origin, Member) and origin.name and self._is_left_out(origin):
+            return self._left_out(module, scope, name, origin)
+        if not items:
+            local = self.space.claim((scope, name), name)
+            self.space.pieces[scope, name] = Piece(lacking_line(local), (-1, "", 0), {local})
+            return local
+        statements = units(project, module, scope, name)
+        nested = any(module.contains(unit, aliases[0]) and not isinstance(unit, ImportStatement) for unit in statements)
+        if nested and len(items) > 1 and repeatable(project, module, scope, name):
+            return None
+        chosen = items if all(item.name is None and not item.alias for item in items) else items[-1:]
+        local = [self.space.imported(item) for item in chosen][0]
+        for unit in statements:
+            if not any(module.contains(unit, alias) for alias in aliases) and self._can_run(module, unit):
+                self._statement(module, unit)
+        return local
+
+    def _is_left_out(self, member: Member) -> bool:
+        return bool(member_loss(self.project, member)) and not isinstance(self.project.top_level(*member), str)
+
+    def _left_out(self, module: Module, scope: Scope, name: str, member: Member) -> str:
+        """Lifts what the copy of another module lacks into the script itself."""
+        self.facts.members.pop(member, None)
+        self.facts.members.pop(Member(member.module, ""), None)
+        if member.name not in member.module.top.bindings:
+            member = self.project.starred(*member) or member
+        if scope is module.top and name in (recorded := self._globals.get(module.path, {})):
+            self._globals.setdefault(member.module.path, {}).setdefault(member.name, recorded[name])
+        return self.name(member.module, member.module.top, member.name, None)
+
+    def _recorded(self, module: Module, binding: ast.AST, name: str, value: Any) -> str:
+        if isinstance(value, GraphObject) and value.kind == "dag":
+            return self.spell(value, name)
+        code = self.spell(value, name)
+        if code == name:
+            return name
+        key: Hashable = (module.owner.get(binding), name, str(code))
+        local = self.space.claim(key, name)
+        names = identifiers(code)
+        order = self.order(module, module.place(binding).line)
+        text = f"{local} = {fitted(code, 0, len(local) + 3)}"
+        self.space.pieces.setdefault(key, Piece(text, order, {local}, names, names, order[2]))
+        return local
+
+    def _is_copied(self, module: Module, name: str) -> bool:
+        own = module.path != self.home and module.path.endswith(".py")
+        return own and not member_loss(self.project, Member(module, name))
+
+    def _is_other(self, module: Module, node: Named, recorded: Any) -> bool:
+        """Whether a closure holds something else under the name of this definition."""
+        return (
+            module.at[node] is not module.top
+            and isinstance(recorded, Definition)
+            and not self._defines(module, node, undecorated(self.project, recorded))
+            and not node.decorator_list
+        )
+
+    def remember(self, first: Definition) -> None:
+        """Keeps the recorded module-level values of a definition, and of all that it leads to."""
+        waiting = [first]
+        while waiting:
+            definition = waiting.pop()
+            if definition not in self._known:
+                self._known.add(definition)
+                self._globals.setdefault(definition.place.file, {}).update(definition.globals)
+                held = [definition.globals, definition.captured, definition.defaults]
+                waiting += [item for item in walk(held) if isinstance(item, Definition)]
+        self.prepare()
+
+
+def _not_carried(name: str, recorded: Any, place: Place) -> Unsupported:
+    held = [item.what for item in walk(recorded) if isinstance(item, Opaque) and item is not UNKNOWN]
+    what = f"holds {held[0]}" if held else "gets its value while the DAG is built"
+    message = f"`{name}` {what}, so a script cannot make it again. Make it inside the task."
+    return Unsupported("value-not-carried", message, place)
+
+
+def _is_itself(recorded: Any, module: Module, name: str) -> bool:
+    return isinstance(recorded, Ref) and recorded.file == module.path and recorded.name == name

@@ -1,0 +1,143 @@
+"""The pip package behind an import."""
+
+import re
+import sys
+from collections.abc import Iterable
+
+# Imported under their own name, with `-` for `_`.
+_SAME = """aiohttp alembic altair anthropic arrow astropy asyncpg authlib awswrangler babel backoff bcrypt bleach boto
+boto3 botocore cachetools catboost cattrs celery cerberus certifi chardet charset_normalizer chromadb click
+clickhouse_connect clickhouse_driver cloudpickle cloudscraper cohere colorama confluent_kafka croniter cryptography
+cx_Oracle dask databricks_cli datadog datasets dateparser db_dtypes deepdiff deltalake dill django dlt docker dropbox
+duckdb elasticsearch emoji evidently fabric fake_useragent faker fastapi fastavro fastparquet feast feedparser filelock
+fiona firebase_admin flask folium fsspec ftfy gcsfs gdown gensim geoalchemy2 geojson geopandas geopy gql
+great_expectations gspread gspread_dataframe h3 h5py hdfs holidays hopsworks html2text html5lib httplib2 httpx
+huggingface_hub humanize hvac ijson imageio influxdb influxdb_client jinja2 jira jmespath joblib jsonlines jsonpickle
+jsonschema kaggle kagglehub keras kubernetes langchain langchain_community langchain_core langchain_openai
+langchain_text_splitters langdetect ldap3 lightgbm loguru looker_sdk lxml markdown markdownify markupsafe marshmallow
+matplotlib minio mlflow more_itertools msal msgpack natsort nbformat neo4j networkx nltk numba numpy oauth2client
+oauthlib ollama openai openpyxl optuna oracledb orjson packaging pandas pandas_gbq pandera papermill paramiko pdfplumber
+pendulum pika pinecone playwright plotly polars praw prometheus_client prophet psutil py7zr pyarrow pyathena pycountry
+pydantic pydantic_settings pydash pyhive pyiceberg pymongo pymssql pymysql pyodbc pypdf pypdf2 pyproj pysftp pyspark
+pytesseract pytest pytz qdrant_client rapidfuzz rasterio ratelimit ray rdflib redis redshift_connector regex reportlab
+requests requests_oauthlib requests_toolbelt retry retrying rich s3fs sagemaker scipy scrapy seaborn selenium sendgrid
+sentence_transformers sentry_sdk setuptools shap shapely simple_salesforce simplejson six slack_sdk smart_open spacy
+spotipy sqlalchemy sqlalchemy_utils sqlglot sqlmodel sqlparse sshtunnel statsd statsmodels stripe structlog supabase
+tableauserverclient tabulate tenacity tensorflow textblob tiktoken toml tomli toolz torch torchvision tqdm transformers
+trino tweepy twilio typer typing_extensions tzlocal ujson unidecode urllib3 validators vertica_python wandb
+webdriver_manager werkzeug wget wordcloud xarray xgboost xlrd xlsxwriter xmltodict yfinance zeep zstandard"""
+_OTHER = """Crypto=pycryptodome Cryptodome=pycryptodomex MySQLdb=mysqlclient OpenSSL=pyopenssl PIL=pillow
+apiclient=google-api-python-client atlassian=atlassian-python-api attr=attrs attrs=attrs azure.cosmos=azure-cosmos
+azure.core=azure-core azure.identity=azure-identity azure.keyvault.secrets=azure-keyvault-secrets
+azure.storage.blob=azure-storage-blob azure.storage.filedatalake=azure-storage-file-datalake bs4=beautifulsoup4
+bson=pymongo cassandra=cassandra-driver cv2=opencv-python-headless databricks.sdk=databricks-sdk
+databricks.sql=databricks-sql-connector datahub=acryl-datahub dateutil=python-dateutil dbt=dbt-core
+decouple=python-decouple delta=delta-spark discord=discord.py dns=dnspython docx=python-docx dotenv=python-dotenv
+facebook_business=facebook-business faiss=faiss-cpu fitz=pymupdf fpdf=fpdf2 git=gitpython github=pygithub
+gitlab=python-gitlab gnupg=python-gnupg google.ads=google-ads google.analytics.data_v1beta=google-analytics-data
+google.api_core=google-api-core google.auth=google-auth google.cloud.exceptions=google-cloud-core
+google.cloud.secretmanager=google-cloud-secret-manager google.cloud.storage_transfer=google-cloud-storage-transfer
+google.cloud.sql=cloud-sql-python-connector google.genai=google-genai google.generativeai=google-generativeai
+google.oauth2=google-auth google.protobuf=protobuf google_auth_oauthlib=google-auth-oauthlib
+googleapiclient=google-api-python-client grpc=grpcio imblearn=imbalanced-learn jose=python-jose jwt=pyjwt
+kafka=kafka-python ldap=python-ldap Levenshtein=levenshtein magic=python-magic mpl_toolkits=matplotlib
+mysql=mysql-connector-python office365=office365-rest-python-client opensearchpy=opensearch-py
+pkg_resources=setuptools pptx=python-pptx prestodb=presto-python-client psycopg=psycopg[binary]
+psycopg2=psycopg2-binary ruamel=ruamel.yaml serial=pyserial skimage=scikit-image sklearn=scikit-learn
+slack=slackclient slugify=python-slugify smb=pysmb snowflake=snowflake-connector-python
+snowflake.connector.pandas_tools=snowflake-connector-python[pandas] snowflake.snowpark=snowflake-snowpark-python
+snowflake.sqlalchemy=snowflake-sqlalchemy soda=soda-core telebot=pytelegrambotapi telegram=python-telegram-bot
+vertexai=google-cloud-aiplatform weaviate=weaviate-client websocket=websocket-client yaml=pyyaml"""
+_PACKAGES = {name.lower(): name.lower().replace("_", "-") for name in _SAME.split()} | {
+    name.lower(): package for name, package in (pair.split("=") for pair in _OTHER.split())
+}
+_CLOUD = """aiplatform bigquery bigquery_datatransfer bigquery_storage bigtable compute container dataproc datastore dlp
+firestore kms language logging monitoring pubsub run spanner speech storage tasks translate vision"""
+_PACKAGES |= {f"google.cloud.{name}": f"google-cloud-{name.replace('_', '-')}" for name in _CLOUD.split()}
+
+# Packages that give the same import, any of which a project may have asked for.
+_ALTERNATIVES = {
+    "psycopg2-binary": ("psycopg2",),
+    "opencv-python-headless": ("opencv-python",),
+    "kafka-python": ("kafka-python-ng",),
+    "faiss-cpu": ("faiss-gpu",),
+    "fpdf2": ("fpdf",),
+    "pinecone": ("pinecone-client",),
+}
+# What one package imports only when asked: the package, a word or the start of a string in the code, and what it needs.
+_BY_WORD = (
+    ("pandas", "read_parquet to_parquet read_feather to_feather read_orc to_orc", "pyarrow"),
+    ("pandas", "read_excel to_excel ExcelWriter ExcelFile", "openpyxl"),
+    ("pandas", "xlsxwriter", "xlsxwriter"),
+    ("pandas", "read_html read_xml to_xml", "lxml"),
+    ("pandas", "to_markdown", "tabulate"),
+    ("pandas", "read_gbq to_gbq", "pandas-gbq"),
+    ("beautifulsoup4", "lxml xml", "lxml"),
+    ("beautifulsoup4", "html5lib", "html5lib"),
+    ("google-cloud-bigquery", "to_dataframe load_table_from_dataframe", "pandas pyarrow db-dtypes"),
+    ("duckdb", "df fetchdf fetch_df to_df", "pandas"),
+    ("pyspark", "toPandas", "pandas"),
+)
+_BY_STRING = (
+    ("pandas", r"s3a?://", "s3fs"),
+    ("pandas", r"gc?s://", "gcsfs"),
+    ("sqlalchemy", r"postgresql(\+psycopg2)?(://|$)", "psycopg2-binary"),
+    ("sqlalchemy", r"mysql\+pymysql\b", "pymysql"),
+    ("sqlalchemy", r"mysql(\+mysqldb)?://", "mysqlclient"),
+    ("sqlalchemy", r"mysql\+mysqlconnector\b", "mysql-connector-python"),
+    ("sqlalchemy", r"mssql(\+pyodbc)?://", "pyodbc"),
+    ("sqlalchemy", r"mssql\+pymssql\b", "pymssql"),
+    ("sqlalchemy", r"snowflake://", "snowflake-sqlalchemy"),
+)
+
+
+def is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
+
+
+def is_known(dotted: str) -> bool:
+    return dotted.partition(".")[0] in ("airflow", "google", "azure") or _listed(dotted) is not None
+
+
+def _listed(dotted: str) -> str | None:
+    parts = [re.sub(r"_v\d$", "", part) for part in dotted.lower().split(".")]
+    names = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+    return next((_PACKAGES[name] for name in names if name in _PACKAGES), None)
+
+
+def project_name(requirement: str) -> str:
+    return re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0]).lower()
+
+
+class Requirements:
+    """The project's own requirements, which win over the table."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = {project_name(line): line for line in lines}
+
+    def pinned(self, package: str) -> str:
+        name = project_name(package)
+        line = next((self._lines[key] for key in (name, *_ALTERNATIVES.get(name, ())) if key in self._lines), None)
+        extras = re.search(r"\[.*\]", package)
+        if line and extras and "[" not in line:
+            return re.sub(r"^[\w.-]+", lambda found: found[0] + extras[0], line)
+        return line or package
+
+    def for_import(self, dotted: str) -> tuple[str, bool]:
+        """The requirement, and whether its name is only a guess."""
+        if package := _listed(dotted):
+            return self.pinned(package), False
+        parts = dotted.split(".")
+        length = {"google": 3, "azure": 3}.get(parts[0], 1)
+        guess = project_name("-".join(parts[:length]))
+        spellings = (guess, f"python-{guess}", f"py{guess}", f"{guess}-python", project_name("-".join(parts[:2])))
+        line = next((self._lines[name] for name in spellings if name in self._lines), None)
+        return line or guess, line is None
+
+    def implied(self, packages: set[str], words: set[str], strings: set[str]) -> set[str]:
+        names = {project_name(package) for package in packages}
+        needs = [need for name, signs, need in _BY_WORD if name in names and not words.isdisjoint(signs.split())]
+        needs += [
+            need for name, sign, need in _BY_STRING if name in names and any(re.match(sign, text) for text in strings)
+        ]
+        return {self.pinned(package) for need in needs for package in need.split() if package not in names}

@@ -1,0 +1,211 @@
+"""Files that code finds through `__file__`: which to carry, and how the moved code finds them."""
+
+import ast
+import os
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+
+from airflow2kestra import credentials
+from airflow2kestra.lift.constants import Constants
+from airflow2kestra.lift.layout import string
+from airflow2kestra.lift.project import Bound, Project, is_inside, remembered
+from airflow2kestra.lift.source import NEEDED, Edit, Import, Module
+from airflow2kestra.model.findings import Finding
+
+MOST_FILES, MOST_BYTES = 200, 10_000_000
+_LIBRARY = "/any/folder/of/the/copies"
+_SAME = ("os.path.abspath", "os.path.realpath", "os.path.normpath", "os.fspath", "str")
+_PATHS = ("pathlib.Path", "pathlib.PurePath", "pathlib.PosixPath")
+_PLAIN_METHODS = ("resolve", "absolute", "as_posix")
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    """An expression, the path or text that it gave on Airflow, and whether it only names that for later use."""
+
+    node: ast.expr
+    value: Path | str
+    only_named: bool
+
+
+class _Evaluator:
+    """Works out a path expression. With `moved`, as it would come out once the code lies there among the copies."""
+
+    def __init__(self, project: Project, module: Module, moved: str | None = None) -> None:
+        self.project, self.module, self.moved = project, module, moved
+
+    def value(self, node: ast.AST) -> Path | str | None:
+        """None unless the expression starts from `__file__`."""
+        try:
+            return self._value(node)
+        except (ValueError, IndexError, TypeError, RecursionError):
+            return None
+
+    def _value(self, node: ast.AST) -> Path | str | None:
+        if isinstance(node, ast.Name) and node.id == "__file__":
+            return self.moved or self.module.path
+        if isinstance(node, ast.Name | ast.Attribute):
+            found = self.project.lookup(self.module, node)
+            if isinstance(found, Bound):
+                real = _named(self.project, found.module, found.bindings[0]) if len(found.bindings) == 1 else None
+                return _among_copies(self.project, real) if real and self.moved else real
+            owner = self._value(node.value) if isinstance(node, ast.Attribute) else None
+            if isinstance(owner, Path) and isinstance(node, ast.Attribute) and node.attr in ("parent", "stem", "name"):
+                return getattr(owner, node.attr)  # type: ignore[no-any-return]
+        elif isinstance(node, ast.Subscript) and isinstance(node.value, ast.Attribute) and node.value.attr == "parents":
+            owner, level = self._value(node.value.value), Constants(self.project, self.module).value(node.slice)
+            return owner.parents[level] if isinstance(owner, Path) else None
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.Add):
+            if parts := self._parts([node.left, node.right]):
+                return Path(*parts) if isinstance(node.op, ast.Div) else "".join(map(str, parts))
+        elif isinstance(node, ast.JoinedStr):
+            parts = self._parts([part.value if isinstance(part, ast.FormattedValue) else part for part in node.values])
+            return "".join(map(str, parts)) if parts else None
+        elif isinstance(node, ast.Call) and not node.keywords:
+            return self._call(node)
+        return None
+
+    def _call(self, node: ast.Call) -> Path | str | None:
+        function = self.project.dotted(self.module, node.func)
+        if not function and isinstance(node.func, ast.Attribute):
+            parts, method = self._parts([node.func.value, *node.args]), node.func.attr
+            if parts and isinstance(parts[0], Path) and method in ("joinpath", "with_name", "with_suffix"):
+                return getattr(parts[0], method)(*parts[1:])  # type: ignore[no-any-return]
+            if parts and method in _PLAIN_METHODS:
+                return str(parts[0]) if method == "as_posix" else Path(os.path.normpath(parts[0]))
+        elif function in (*_SAME, *_PATHS, "os.path.dirname", "os.path.join", "os.path.basename"):
+            if not (parts := self._parts(node.args)):
+                return None
+            if function in _PATHS:
+                return Path(*parts)
+            return os.path.normpath(parts[0]) if function in _SAME else str(getattr(os.path, function[8:])(*parts))
+        return None
+
+    def _parts(self, nodes: list[ast.expr]) -> list[Path | str] | None:
+        values = [self._value(node) for node in nodes]
+        if all(value is None for value in values):
+            return None
+        constants = Constants(self.project, self.module)
+        parts = [constants.text(node) if value is None else value for node, value in zip(nodes, values, strict=True)]
+        return None if None in parts else [part for part in parts if part is not None]
+
+
+def _named(project: Project, module: Module, binding: ast.AST) -> Path | str | None:
+    key = (_named, binding)
+    if key not in project.memo:
+        project.memo[key] = None
+        value = module.assigned(binding)
+        project.memo[key] = _Evaluator(project, module).value(value) if value else None
+    return project.memo[key]  # type: ignore[no-any-return]
+
+
+def _among_copies(project: Project, value: Path | str) -> Path | str:
+    if not os.path.isabs(value):
+        return value
+    path = os.path.normpath(value)
+    inside = any(is_inside(path, root) for root in (*project.roots, project.root))
+    moved = posixpath.normpath(f"{_LIBRARY}/{project.library_path(path) if inside or os.path.isfile(path) else '.'}")
+    return Path(moved) if isinstance(value, Path) else moved + ("/" if value.endswith("/") else "")
+
+
+@remembered
+def located(project: Project, module: Module, root: ast.AST) -> list[Located]:
+    """The largest expressions below `root` that start from `__file__` and can be worked out."""
+    evaluator = _Evaluator(project, module)
+    found: dict[ast.AST, Located] = {}
+    for node in module.within(root):
+        if not isinstance(node, ast.Name | ast.Attribute) or not isinstance(node.ctx, ast.Load):
+            continue
+        if isinstance(node, ast.Attribute) and not isinstance(project.lookup(module, node), Bound):
+            continue
+        if (value := evaluator.value(node)) is None:
+            continue
+        best: ast.expr = node
+        for outer in module.above(node):
+            if not isinstance(outer, ast.expr):
+                break
+            if (larger := evaluator.value(outer)) is not None:
+                best, value = outer, larger
+        parent = module.parent[best]
+        target = parent.targets[0] if isinstance(parent, ast.Assign) else getattr(parent, "target", None)
+        named = isinstance(target, ast.Name) and module.assigned(target) is best and len(module.bindings(target)) == 1
+        found[best] = Located(best, value, named and not isinstance(module.at[best].node, ast.ClassDef))
+    return list(found.values())
+
+
+def path_edits(project: Project, module: Module, root: ast.AST, home: str) -> list[Edit]:
+    """Edits for code that will lie at `home`, relative to the folder of copies."""
+    home = posixpath.normpath(f"{_LIBRARY}/{home}")
+    evaluator, edits = _Evaluator(project, module, home), []
+    for item in located(project, module, root):
+        wanted, natural = _among_copies(project, item.value), evaluator.value(item.node)
+        if natural is not None and os.path.normpath(natural) == os.path.normpath(wanted):
+            continue
+        if not os.path.isabs(wanted):
+            edits.append(Edit(*module.span(item.node), string(str(wanted))))
+            continue
+        relative = posixpath.relpath(wanted, posixpath.dirname(home))
+        code = f"{NEEDED}(__file__).resolve().parent"
+        while relative.partition("/")[0] == "..":
+            code, relative = f"{code}.parent", relative[3:] or "."
+        code += f".joinpath({string(relative)})" if relative != "." else ""
+        if isinstance(wanted, str):
+            code = f'(str({code}) + "/")' if wanted.endswith("/") else f"str({code})"
+        edits.append(Edit(*module.span(item.node), code, Import("pathlib", "Path")))
+    return edits
+
+
+@remembered
+def data_files(project: Project, module: Module, root: ast.AST) -> tuple[list[str], list[Finding]]:
+    """The files that code below `root` may read, and what cannot be carried."""
+    files, findings = [], []
+    for item in located(project, module, root):
+        path, place = os.path.normpath(item.value), module.place(item.node)
+        if item.only_named or not os.path.isabs(path) or path.endswith(".py"):
+            continue
+        shown = os.path.relpath(path, project.root)
+        found = _contents(project, path)
+        if found is None:
+            message = (
+                f"The code uses `{shown}`, found from `__file__`, which is missing, outside the project or too large "
+                "to copy. Each task starts in a new folder: upload what it reads as a namespace file, and keep what it "
+                "writes elsewhere."
+            )
+            findings.append(Finding("data-file", "review", message, place))
+        for file in found or ():
+            if not _holds_credential(project, file):
+                files.append(file)
+                continue
+            message = (
+                f"`{os.path.relpath(file, project.root)}` holds a credential, so it was not copied. "
+                "Move the credential to a secret, and migrate again."
+            )
+            findings.append(Finding("data-file-credential", "manual" if file == path else "review", message, place))
+    return files, findings
+
+
+@remembered
+def _contents(project: Project, path: str) -> list[str] | None:
+    roots = [os.path.realpath(root) for root in (*project.roots, project.root)]
+
+    def ours(file: str) -> bool:
+        return os.path.exists(file) and any(is_inside(os.path.realpath(file), root) for root in roots)
+
+    if not ours(path):
+        return None
+    found = [path] if os.path.isfile(path) else []
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__pycache__")))
+        files = (os.path.join(folder, name) for name in sorted(names) if not name.endswith((".py", ".pyc")))
+        found += [file for file in files if ours(file) and not os.path.basename(file).startswith(".")]
+        if len(found) > MOST_FILES:
+            return None
+    return found if found and sum(map(os.path.getsize, found)) <= MOST_BYTES else None
+
+
+@remembered
+def _holds_credential(project: Project, file: str) -> bool:
+    with open(file, "rb") as stream:
+        start = stream.read(200_000)
+    return b"\0" not in start and bool(credentials.find(start.decode(errors="replace")))

@@ -1,0 +1,138 @@
+"""Follows a script into the user's modules, and turns all that was seen into its `Usage`."""
+
+import ast
+import os
+import re
+
+from airflow2kestra.lift import hooks
+from airflow2kestra.lift.library import copy_of, losses, outer_reads, packages_above
+from airflow2kestra.lift.packages import is_standard
+from airflow2kestra.lift.project import Member, Project, remembered
+from airflow2kestra.lift.rewrite import ImportStatement, base_edits
+from airflow2kestra.lift.scan import CONNECTIONS, VARIABLES, Facts, Via, is_connection_name, study
+from airflow2kestra.lift.scopes import Function
+from airflow2kestra.lift.source import Import, Module
+from airflow2kestra.lift.units import units
+from airflow2kestra.model.findings import Finding, Place
+from airflow2kestra.support import index
+
+# The key of `Facts.given` that says that the script passes text whose parameter is not known.
+UNNAMED = "<unnamed>"
+
+
+class Reach:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.facts = Facts()
+        self.usage = self.facts.usage
+        self._seen: set[Member | ast.AST | Import] = set()
+        self._methods: list[tuple[Module, Function]] = []  # of reached classes, until something names them
+
+    def settle(self) -> None:
+        while self._step():
+            pass
+        for item, place in self.facts.imports.items():
+            self._import(item, place)
+        usage = self.usage
+        usage.local |= {file: set() for file in self.facts.files}
+        usage.packages |= self.project.requirements.implied(usage.packages, usage.words, usage.strings)
+        usage.dynamic_variables = self._gather(VARIABLES, usage.variables)
+        usage.dynamic_connections = self._gather(CONNECTIONS, usage.connections)
+        if usage.dynamic_connections:
+            for name in filter(is_connection_name, list(self.facts.given)):
+                self._gather(name, usage.connections)
+
+    def _step(self) -> bool:
+        new = [member for member in self.facts.members if member not in self._seen]
+        self._seen.update(new)
+        for member in new:
+            self._module(member.module) if not member.name else self._member(member)
+        words = self.usage.words
+        named = [pair for pair in self._methods if pair[1].name in words or "getattr" in words]
+        self._methods = [pair for pair in self._methods if pair not in named]
+        for module, method in named:
+            self.facts.add(_facts(self.project, module, method))
+        return bool(new or named)
+
+    def _module(self, module: Module) -> None:
+        if not os.path.isdir(module.path):
+            self.usage.local.setdefault(module.path, set())
+            self.facts.add(copy_of(self.project, module).facts)
+        for path in packages_above(self.project, module.path):
+            self.facts.members[Member(self.project.module(path), "")] = Place(path, 1)
+
+    def _member(self, member: Member) -> None:
+        module, name = member
+        place = self.facts.members[member]
+        self.facts.members[Member(module, "")] = place
+        self.usage.local.setdefault(module.path, set()).add(name)
+        if reason := losses(self.project, module).names.get(name):
+            self._report(reason)
+        elif name not in module.top.bindings:
+            if found := self.project.starred(module, name):
+                self.facts.members[found] = place
+            return
+        for alias in module.top.bindings[name]:
+            if isinstance(alias, ast.alias) and isinstance(origin := self.project.origin(module, alias), Member):
+                self.facts.members[origin] = place
+        for unit in units(self.project, module, module.top, name):
+            if unit not in self._seen and not isinstance(unit, ImportStatement) and not reason:
+                self._seen.add(unit)
+                self.facts.add(_facts(self.project, module, unit))
+                self._methods += [(module, method) for method in _optional_methods(self.project, module, unit)]
+
+    def _import(self, item: Import, place: Place) -> None:
+        usage, requirements = self.usage, self.project.requirements
+        if item.module.partition(".")[0] == index.PACKAGE:
+            whole = item.module == index.PACKAGE
+            usage.support.add(f"{index.PACKAGE}.{index.MODULES[item.name or '']}" if whole else item.module)
+            usage.support_names.add(item.name or "")
+            usage.packages |= {requirements.pinned(package) for package in hooks.requirements(item, usage.words)}
+        elif item in self._seen:
+            return
+        elif is_standard(item.module):
+            usage.uses_logging |= item.module.partition(".")[0] == "logging"
+        elif isinstance(found := self.project.imported(item._replace(alias=None)), Import):
+            package, guessed = requirements.for_import(found.dotted)
+            usage.packages.add(package)
+            if guessed and not any(f"`{package}`" in finding.message for finding in usage.findings):
+                message = (
+                    f"`{item.module}` is in neither the project nor its requirements, so the task installs "
+                    f"`{package}`, which is a guess. Check that name, or give the module's folder with --python-path."
+                )
+                self._report(Finding("package-guessed", "review", message, place))
+        self._seen.add(item)
+
+    def _report(self, finding: Finding) -> None:
+        if finding not in self.usage.findings:
+            self.usage.findings.append(finding)
+
+    def _gather(self, name: str, into: set[str], seen: frozenset[str] = frozenset()) -> bool:
+        """Adds the texts that may arrive under `name`, and says whether others may too."""
+        values = self.facts.given.get(name, set())
+        unsure = bool(seen) and (not values - {Via(name)} or UNNAMED in self.facts.given)
+        for value in values:
+            if isinstance(value, Via):
+                unsure |= value.name not in seen and self._gather(value.name, into, seen | {value.name})
+            elif value is None or re.search(r"\{[{%]", value):
+                unsure = True
+            elif value:
+                into.add(value)
+        return unsure
+
+
+def _optional_methods(project: Project, module: Module, node: ast.AST) -> list[Function]:
+    methods = [item for item in node.body if isinstance(item, Function)] if isinstance(node, ast.ClassDef) else []
+    return [method for method in methods if not hooks.is_called_by_base(project, module, method)]
+
+
+@remembered
+def _facts(project: Project, module: Module, root: ast.AST) -> Facts:
+    skipped = {node for method in _optional_methods(project, module, root) for node in module.within(method)}
+    nodes = [node for node in module.within(root) if node not in skipped]
+    facts = study(project, module, root, base_edits(project, module, root), nodes)
+    for read in outer_reads(project, module, root):
+        bindings = module.bindings(read)
+        if read not in skipped and not all(isinstance(item, ast.alias) for item in bindings):
+            facts.members[Member(module, read.id)] = module.place(read)
+    return facts

@@ -1,0 +1,299 @@
+"""Reads code for what it needs from its surroundings."""
+
+import ast
+import os
+import re
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from airflow2kestra.lift import hooks
+from airflow2kestra.lift.airflow import chain, is_airflow, supported
+from airflow2kestra.lift.constants import UNKNOWN, Constants, argument
+from airflow2kestra.lift.paths import data_files
+from airflow2kestra.lift.project import Bound, Member, Project
+from airflow2kestra.lift.rewrite import module_import, names_task
+from airflow2kestra.lift.scopes import Routine, defaults, parameters
+from airflow2kestra.lift.secrets import secrets_of
+from airflow2kestra.lift.source import Edit, Import, Module, outermost, surviving
+from airflow2kestra.lift.units import members
+from airflow2kestra.lift.usage import Usage
+from airflow2kestra.lift.xcom import pulls_of
+from airflow2kestra.model.findings import Finding, Grade, Place
+
+_HOST_PATH = re.compile(
+    r"(?:~|/(?:opt|home|usr|var|tmp|etc|mnt|data|srv|root|app|media|Users|shared|airflow))(?:/[^\s\"']*)?"
+)
+_PROCESSES = re.compile(
+    r"subprocess\.(?:run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|os\.(?:system|popen)"
+)
+_CONNECTION = re.compile(r"(?i)conn(?:ection)?_?id$")
+
+
+@dataclass(frozen=True, slots=True)
+class Via:
+    """A value that arrives through a parameter or attribute of this name."""
+
+    name: str
+
+
+@dataclass(slots=True)
+class Facts:
+    """`given` holds, by name, the values seen to go into parameters and attributes; None is one that is not known."""
+
+    usage: Usage = field(default_factory=Usage)
+    imports: dict[Import, Place] = field(default_factory=dict)
+    members: dict[Member, Place] = field(default_factory=dict)
+    files: set[str] = field(default_factory=set)
+    given: dict[str, set[str | Via | None]] = field(default_factory=dict)
+
+    def add(self, other: "Facts") -> None:
+        for item in fields(Usage):
+            mine, theirs = getattr(self.usage, item.name), getattr(other.usage, item.name)
+            if isinstance(mine, bool):
+                setattr(self.usage, item.name, mine or theirs)
+            elif isinstance(mine, list):
+                mine += [finding for finding in theirs if finding not in mine]
+            elif item.name != "local":
+                mine |= theirs
+        self.imports |= other.imports
+        self.members |= other.members
+        self.files |= other.files
+        for name, values in other.given.items():
+            self.given.setdefault(name, set()).update(values)
+
+    def note_text(self, text: str) -> None:
+        self.usage.strings.add(text)
+        if text.isidentifier():
+            self.usage.words.add(text)
+        elif _HOST_PATH.fullmatch(text):
+            self.usage.host_paths.add(text)
+
+
+# The keys of `Facts.given` under which the keys of Variables and the ids of connections are gathered.
+VARIABLES, CONNECTIONS = "<variables>", "<connections>"
+
+
+def is_connection_name(name: str) -> bool:
+    return bool(_CONNECTION.search(name))
+
+
+def lacking(dotted: str, place: Place | None) -> Finding:
+    message = f"The code uses `{dotted}`, which exists only on Airflow. Rewrite that part without it."
+    return Finding("airflow-name", "manual", message, place)
+
+
+def study(
+    project: Project,
+    module: Module,
+    root: ast.AST,
+    edits: list[Edit],
+    nodes: list[ast.AST] | None = None,
+    constants: Constants | None = None,
+) -> Facts:
+    """The facts of `root`, or of those `nodes` of it, once edited."""
+    nodes = module.within(root) if nodes is None else nodes
+    facts = scan(project, module, surviving(module, nodes, edits), constants)
+    secrets, done = secrets_of(project, module), set(outermost(edits))
+    facts.imports |= {edit.needs: module.place(root) for edit in done if edit.needs}
+    for node in nodes:
+        if node in secrets.found and not done.isdisjoint(secrets.edits(module, node)):
+            facts.usage.secrets |= {name: secret_place(project, module, name) for name in secrets.found[node][2]}
+            text, cuts, _ = secrets.found[node]
+            facts.note_text(text[: cuts[0][0]])
+        elif isinstance(node, ast.alias) and isinstance(origin := project.origin(module, node), Member):
+            facts.members[Member(origin.module, "")] = module.place(node)
+    files, findings = data_files(project, module, root)
+    facts.files |= set(files)
+    facts.usage.findings += findings
+    return facts
+
+
+def secret_place(project: Project, module: Module, name: str) -> str:
+    return f"{os.path.relpath(module.path, project.root)}:{secrets_of(project, module).lines[name]}"
+
+
+def scan(project: Project, module: Module, nodes: list[ast.AST], constants: Constants | None = None) -> Facts:
+    scanner = _Scanner(project, module, constants or Constants(project, module))
+    for node in nodes:
+        scanner.visit(node)
+    return scanner.facts
+
+
+class _Scanner:
+    def __init__(self, project: Project, module: Module, constants: Constants) -> None:
+        self.project, self.module, self.constants = project, module, constants
+        self.facts = Facts()
+        self.usage = self.facts.usage
+
+    def report(self, code: str, grade: Grade, message: str, node: ast.AST) -> None:
+        self.usage.findings.append(Finding(code, grade, message, self.module.place(node)))
+
+    def visit(self, node: ast.AST) -> None:
+        if isinstance(node, ast.Name):
+            self.usage.words.add(node.id)
+            if isinstance(node.ctx, ast.Load):
+                self._name(node)
+        elif isinstance(node, ast.Attribute):
+            self.usage.words.add(node.attr)
+            self._attribute(node)
+        elif isinstance(node, ast.arg | ast.keyword):
+            self.usage.words.add(node.arg or "")
+        elif isinstance(node, ast.Constant):
+            if isinstance(node.value, str) and not isinstance(self.module.parent[node], ast.Expr):
+                self._text(node, node.value)
+        elif isinstance(node, ast.Call):
+            self._call(node)
+        elif isinstance(node, ast.Subscript):
+            if self.project.dotted(self.module, node.value) == "os.environ":
+                self._environment(node.slice, None, isinstance(node.ctx, ast.Load))
+        elif isinstance(node, Routine):
+            self.usage.words.add(getattr(node, "name", "lambda"))
+            for name, default in defaults(node).items():
+                self._give(name, default)
+        elif isinstance(node, ast.ClassDef):
+            self.usage.words.add(node.name)
+        elif isinstance(node, ast.Dict):
+            for key, value in zip(node.keys, node.values, strict=True):
+                if isinstance(key, ast.Constant) and isinstance(key.value, str) and is_connection_name(key.value):
+                    self._give(key.value, value)
+        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Attribute):
+            self._give(node.targets[0].attr, node.value)
+        elif isinstance(node, ast.Assign) and isinstance(self.module.at[node].node, ast.ClassDef):
+            self._give(ast.unparse(node.targets[0]), node.value)
+
+    def _name(self, node: ast.Name) -> None:
+        place = self.module.place(node)
+        aliases = [binding for binding in self.module.bindings(node) if isinstance(binding, ast.alias)]
+        origins = [self.project.origin(self.module, alias) for alias in aliases]
+        for alias, origin in zip(aliases, list(origins), strict=True):
+            if isinstance(origin, Member) and origin.name and (dotted := self.project.dotted(self.module, node)):
+                origins[aliases.index(alias)] = module_import(dotted, node.id)
+            elif isinstance(origin, Member):
+                self.facts.members[Member(origin.module, "")] = place
+                self.facts.members |= dict.fromkeys(members(self.project, self.module, node, origin), place)
+        if node not in self.module.owner and (member := self.project.starred(self.module, node.id)):
+            self.facts.members[member] = place
+        imports = [origin for origin in origins if isinstance(origin, Import)]
+        ours = [item for item in imports if is_airflow(item.module) or item.module.startswith(".")]
+        found = [item for origin in ours if origin.name or origin.alias if (item := supported(origin.dotted))]
+        if ours and not found:
+            names = [self.project.dotted(self.module, link) for link in chain(self.module, node)]
+            self.usage.findings.append(lacking(names[-1 if ours[0].name is None else 0] or ours[0].dotted, place))
+        self.facts.imports |= dict.fromkeys(found[:1] + [item for item in imports if item not in ours][-1:], place)
+        call = self.module.parent[node]
+        if isinstance(call, ast.Call) and call.func is node and names_task(self.project, self.module, node):
+            message = (
+                f"`{node.id}` is a task, and is called inside another. Airflow does not run it there; this script does."
+            )
+            self.report("task-called-in-task", "review", message, node)
+
+    def _attribute(self, node: ast.Attribute) -> None:
+        if node.attr == "log" and isinstance(node.value, ast.Name) and node.value.id == "self":
+            self.usage.uses_logging = True
+        if isinstance(node.ctx, ast.Load) and (missing := hooks.missing_member(self.project, self.module, node)):
+            message = f"The code uses `{missing}`, which dag_support does not have. Call the driver or SDK instead."
+            self.report("support-method", "manual", message, node)
+
+    def _text(self, node: ast.Constant, text: str) -> None:
+        if self.module.parent[node] not in secrets_of(self.project, self.module).found:
+            self.facts.note_text(text)
+        if not re.fullmatch(r"(?:\./)?\w[\w./-]*\.\w+", text) or text.endswith(".py"):
+            return
+        call = self.module.parent[node]
+        name = ast.unparse(call.func) if isinstance(call, ast.Call) else ""
+        if re.search(r"\b(?:open|Path|read_\w+)$", name) and os.path.isfile(os.path.join(self.project.root, text)):
+            message = f"The code opens `{text}` from Airflow's working folder. Add it to the task as a namespace file."
+            self.report("data-file", "review", message, node)
+
+    def _call(self, node: ast.Call) -> None:
+        found = self.project.lookup(self.module, node.func)
+        function = found if isinstance(found, str) else ""
+        method = node.func.attr if isinstance(node.func, ast.Attribute) else ""
+        for keyword in node.keywords:
+            self._give(keyword.arg or "", keyword.value)
+            if (
+                keyword.arg
+                and is_connection_name(keyword.arg)
+                and not isinstance(found, Bound)
+                and method != "__init__"
+            ):
+                self._give(CONNECTIONS, keyword.value)
+        if isinstance(found, Bound):
+            self._positional(found, node)
+        if method == "xcom_pull":
+            self.usage.pulls |= pulls_of(node, self.constants)
+        elif is_airflow(function) and (found_method := re.search(r"\.Variable\.(\w+)$", function)):
+            self.usage.sets_variables |= found_method[1] != "get"
+            if found_method[1] in ("get", "setdefault", "update"):
+                self._give(VARIABLES, argument(node, 0, "key"))
+        elif method in ("get_connection", "get_hook", "get_connection_from_secrets") or function.endswith(
+            ".Connection.get"
+        ):
+            if (given := argument(node, 0, "conn_id")) and (not function or is_airflow(function)):
+                self._give(CONNECTIONS, given)
+        elif function in ("os.getenv", "os.environ.get"):
+            self._environment(argument(node, 0, "key"), argument(node, 1, "default"), True)
+        elif _PROCESSES.fullmatch(function):
+            self._process(argument(node, 0, "args", "cmd", "command"))
+        elif function.startswith("dotenv."):
+            message = "The code reads a `.env` file, which was not copied. Give the task those settings in its `env`."
+            self.report("data-file", "review", message, node)
+        elif function in ("globals", "eval", "exec", "__import__", "importlib.import_module"):
+            message = f"The code finds names or modules with `{function}`. Only those that it spells out were carried."
+            self.report("dynamic-code", "review", message, node)
+        else:
+            for connection in hooks.connections(self.project, self.module, node):
+                self._give(CONNECTIONS, connection)
+
+    def _positional(self, found: Bound, call: ast.Call) -> None:
+        target, skipped = found.bindings[0], 0
+        if isinstance(target, ast.ClassDef):
+            target, skipped = found.module.inner[target].bindings.get("__init__", [target])[0], 1
+        if isinstance(target, Routine):
+            for parameter, value in zip(parameters(target)[skipped:], call.args, strict=False):
+                self._give(parameter.arg, value)
+
+    def _give(self, name: str, node: ast.AST | None) -> None:
+        self.facts.given.setdefault(name, set()).update(self._origins(node, 0))
+
+    def _origins(self, node: ast.AST | None, depth: int) -> set[str | Via | None]:
+        value: Any = self.constants.value(node)
+        if value is not UNKNOWN:
+            return {value} if isinstance(value, str) else set() if value is None else {None}
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id in ("self", "cls"):
+            return {Via(node.attr)}
+        options: list[ast.AST | None] = [None]
+        if isinstance(node, ast.BoolOp):
+            options = list(node.values)
+        elif isinstance(node, ast.IfExp):
+            options = [node.body, node.orelse]
+        elif isinstance(node, ast.arg):
+            return {Via(node.arg)}
+        elif isinstance(node, ast.Name) and (bindings := self.module.bindings(node)):
+            options = [item if isinstance(item, ast.arg) else self.module.assigned(item) for item in bindings]
+        found = [self._origins(option, depth + 1) if option and depth < 4 else {None} for option in options]
+        return set().union(*found)
+
+    def _environment(self, key: ast.AST | None, default: ast.AST | None, reads: bool) -> None:
+        if reads and (name := self.constants.text(key)):
+            value = self.constants.value(default)
+            known = isinstance(value, str | int | float) and not self._is_secret(default)
+            self.usage.environment.setdefault(name, str(value) if known else None)
+
+    def _is_secret(self, node: ast.AST | None) -> bool:
+        text = self.constants.text(node) or ""
+        return any(value in text for value in secrets_of(self.project, self.module).names)
+
+    def _process(self, command: ast.AST | None) -> None:
+        for _ in range(4):
+            if isinstance(command, ast.Name) and self.constants.text(command) is None:
+                command = next((self.module.assigned(item) for item in self.module.bindings(command)), None)
+            elif isinstance(command, ast.List | ast.Tuple | ast.JoinedStr):
+                command = next(iter(command.values if isinstance(command, ast.JoinedStr) else command.elts), None)
+            elif isinstance(command, ast.BinOp):
+                command = command.left
+        words = [word for word in (self.constants.text(command) or "").split() if "=" not in word]
+        if words:
+            self.usage.host_tools.add(words[0])
+        elif command is None or self.project.dotted(self.module, command) != "sys.executable":
+            self.usage.host_tools.add("a program chosen at run time")

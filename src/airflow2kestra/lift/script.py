@@ -1,0 +1,161 @@
+"""One standalone script, put together from the user's code and the values of a task."""
+
+import ast
+import posixpath
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Literal
+
+from airflow2kestra import credentials
+from airflow2kestra.lift import layout
+from airflow2kestra.lift.callee import find_routine, own_decorators
+from airflow2kestra.lift.constants import Constants
+from airflow2kestra.lift.namespace import DAG, Namespace, Piece, spaced
+from airflow2kestra.lift.project import Member, project_of
+from airflow2kestra.lift.reach import Reach
+from airflow2kestra.lift.scan import Facts
+from airflow2kestra.lift.source import Import
+from airflow2kestra.lift.spelling import Speller
+from airflow2kestra.lift.xcom import context_use, plain_edits
+from airflow2kestra.model.dag import Dag, SourceFile
+from airflow2kestra.model.findings import Unsupported
+from airflow2kestra.model.values import Value
+
+_HELPERS = {
+    "read_json": """def {name}(path):
+    with open(path, encoding="utf-8") as file:
+        return {json}.loads(file.read() or "null")""",
+    "write_json": """def {name}(path, value):
+    with open(path, "w", encoding="utf-8") as file:
+        {json}.dump(value, file)""",
+}
+
+
+class Script:
+    """Each method that raises `Unsupported` leaves the script as it was."""
+
+    def __init__(self, source: SourceFile, dag: Dag, library: str = ".") -> None:
+        """`library` leads from the script's folder to that of the copied modules: `.`, or `..` for one level up."""
+        self.source, self.dag = source, dag
+        self._project = project = project_of(source)
+        self._space = Namespace(cache(lambda: set(re.findall(r"\w+", project.module(source.path).text))))
+        self._reach = Reach(project)
+        location = posixpath.join(*["flow"] * library.count(".."), "script.py")
+        self._speller = Speller(project, source, dag, self._space, location)
+        self._lifter = self._speller.lifter
+        self.usage = self._reach.usage
+
+    @contextmanager
+    def _change(self) -> Iterator[None]:
+        self._lifter.facts = Facts()
+        with self._space.all_or_nothing():
+            yield
+            self._reach.facts.add(self._lifter.facts)
+            self._reach.settle()
+
+    def expression(self, value: Value, name: str = "") -> str:
+        """Source that makes `value` again. The `name` of its argument may mark it as a credential or connection."""
+        with self._change():
+            return self._speller.spell(value, name)
+
+    def imported(self, module: str, name: str | None = None) -> str:
+        with self._change():
+            return self._speller.reference(module, name) if name else self._speller.imported(Import(module))
+
+    def support(self, name: str) -> str:
+        with self._change():
+            return self._speller.support(name)
+
+    def fresh(self, name: str) -> str:
+        name = re.sub(r"\W+", "_", name).strip("_") or "value"
+        return self._space.claim(object(), name if name.isidentifier() else f"value_{name}")
+
+    def helper(self, name: Literal["read_json", "write_json"] | str) -> str:
+        local = self._space.claim(name, name)
+        if name not in self._space.pieces:
+            text = _HELPERS[name].format(name=local, json=self._space.imported(Import("json")))
+            self._space.pieces[name] = Piece(text, (2, name, 0), {local}, block=True)
+        return local
+
+    def plain_function(
+        self, definition: Value, reads: dict[tuple[str, str], str], writes: dict[str, str | None]
+    ) -> str:
+        """The name of the callable, with files in place of its literal XCom calls, and without `xcom_parameters`."""
+        with self._change():
+            return self._plain_function(definition, reads, writes)
+
+    def _plain_function(self, value: Value, reads: dict[tuple[str, str], str], writes: dict[str, str | None]) -> str:
+        found = find_routine(self._project, value)
+        if (
+            found
+            and not own_decorators(self._project, *found)
+            and not isinstance(found[0].at[found[1]].node, ast.ClassDef)
+        ):
+            module, node, definition = found
+            use = context_use(module, node, Constants(self._project, module, definition))
+            edits = plain_edits(module, node, use, reads, writes, self.helper)
+            if definition:
+                self._lifter.remember(definition)
+            if isinstance(node, ast.Lambda):
+                return self._function_of(self._lifter.code(module, node, definition, extra=edits))
+            if edits:
+                return self._lifter.block(
+                    module, node, definition, bool(definition and definition.wrapped_by_airflow), edits
+                )
+        code = self._speller.spell(value)
+        if re.fullmatch(r"[\w.]+", code):
+            return code
+        name, names = self.fresh("function"), layout.identifiers(code)
+        self._space.pieces[name] = Piece(
+            f"{name} = {layout.fitted(code, 0, len(name) + 3)}", (3, "", 0), {name}, names, names
+        )
+        return name
+
+    def _function_of(self, piece: Piece) -> str:
+        """Makes a `def` of a lambda."""
+        name, node = self.fresh("function"), ast.parse(f"({piece.text})", mode="eval").body
+        assert isinstance(node, ast.Lambda)
+        body = ast.get_source_segment(f"({piece.text})", node.body) or ""
+        body = f"({body})" if "\n" in body and not isinstance(node.body, ast.Call) else body
+        piece.text = f"def {name}({ast.unparse(node.args)}):\n{layout.indented(f'return {body}')}"
+        piece.binds, piece.block = {name}, True
+        self._space.pieces[name] = piece
+        return name
+
+    @property
+    def uses_dag(self) -> bool:
+        """Whether lifted code reads the name `dag`."""
+        return any(piece and DAG in piece.reads for piece in self._space.pieces.values())
+
+    def text(self, docstring: str, main: list[str]) -> str:
+        """The whole file. If the code reads `dag` and `main` does not assign it, a bare one is made."""
+        early, late = self._space.ordered()
+        body = "\n".join(main) or "pass"
+        if self.uses_dag or DAG in layout.identifiers(body):
+            body = self._with_dag(body, spaced(late, 1))
+        code = "\n\n\n".join(filter(None, [spaced(early), f'if __name__ == "__main__":\n{layout.indented(body)}']))
+        imports = self._space.import_text(code, self._is_local)
+        gap = "\n\n\n" if early and early[0].block else "\n\n"
+        head = f"{layout.docstring(credentials.redact(docstring))}\n\n" if docstring.strip() else ""
+        text = f"{head}{imports + gap if imports else ''}{code}\n"
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                compile(text, "script", "exec", dont_inherit=True)
+        except SyntaxError as error:
+            message = f"The code is not valid once moved into a script ({error.msg}). Write the task's script by hand."
+            raise Unsupported("source-not-found", message, self.dag.place) from error
+        return text
+
+    def _with_dag(self, body: str, late: str) -> str:
+        lines, statements = body.split("\n"), ast.parse(body).body
+        made = (node for node in statements if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == DAG)
+        end = next((node.end_lineno or 0 for node in made), 0)
+        before = lines[:end] or [f"{DAG} = {self.support('DAG')}({layout.string(self.dag.id)})"]
+        return "\n".join([*before, *filter(None, [late]), *lines[end:]])
+
+    def _is_local(self, item: Import) -> bool:
+        return isinstance(self._project.imported(item._replace(alias=None)), Member)
