@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from datetime import datetime, timezone
 from typing import Any, Callable
 
 
 def given(**values: Any) -> dict[str, Any]:
     """The keywords that are not None: drivers tell a missing option from a null one."""
     return {name: value for name, value in values.items() if value is not None}
+
+
+def filled(**values: Any) -> dict[str, Any]:
+    """The keywords that are neither None, false nor empty."""
+    return {name: value for name, value in values.items() if value}
+
+
+def attributes(source: Any, *names: str) -> dict[str, Any]:
+    """Those of an operator's arguments that are not None, to pass on under the same names."""
+    return given(**{name: getattr(source, name) for name in names})
 
 
 def picked(source: Mapping[str, Any], *names: str) -> dict[str, Any]:
@@ -51,3 +62,14 @@ def probed(attempt: Callable[[], Any]) -> tuple[bool, str]:
     except Exception as error:
         return False, str(error)
     return True, "Connection successfully tested"
+
+
+def exit_codes(value: Any) -> Container[int]:
+    """A `skip_on_exit_code`, which is nothing, one code or several."""
+    return () if value is None else (value,) if isinstance(value, int) else value  # type: ignore[no-any-return]
+
+
+def in_utc(moment: datetime | str) -> datetime:
+    """A moment, or its ISO text. One without a zone is in UTC."""
+    parsed = datetime.fromisoformat(moment.replace("Z", "+00:00")) if isinstance(moment, str) else moment
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=timezone.utc)

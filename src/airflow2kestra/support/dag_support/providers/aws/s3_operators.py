@@ -1,0 +1,174 @@
+"""Tasks on S3's buckets and objects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+from ...exceptions import AirflowException
+from .._declare import declared
+from .._process import run_program
+from .._values import given, in_utc
+from .base import AwsBaseOperator, aws_template_fields
+from .s3 import S3Hook
+
+
+class _S3Task(AwsBaseOperator):
+    aws_hook_class = S3Hook
+
+
+@declared
+class S3CreateBucketOperator(_S3Task):
+    template_fields = aws_template_fields("bucket_name")
+
+    bucket_name: str
+
+    def execute(self, context: Any) -> None:
+        if not self.hook.check_for_bucket(self.bucket_name):
+            self.hook.create_bucket(self.bucket_name)
+
+
+@declared
+class S3DeleteBucketOperator(_S3Task):
+    template_fields = aws_template_fields("bucket_name")
+
+    bucket_name: str
+    force_delete: bool = False
+
+    def execute(self, context: Any) -> None:
+        if self.hook.check_for_bucket(self.bucket_name):
+            self.hook.delete_bucket(self.bucket_name, self.force_delete)
+
+
+@declared
+class S3CreateObjectOperator(_S3Task):
+    template_fields = aws_template_fields("s3_bucket", "s3_key", "data")
+
+    s3_key: str
+    data: str | bytes
+    s3_bucket: str | None = None
+    replace: bool = False
+    encrypt: bool = False
+    acl_policy: str | None = None
+    encoding: str | None = None
+    compression: str | None = None
+
+    def execute(self, context: Any) -> None:
+        bucket, key = self.hook.get_s3_bucket_key(self.s3_bucket, self.s3_key, "s3_bucket", "s3_key")
+        common = (self.data, key, bucket, self.replace, self.encrypt)
+        if isinstance(self.data, str):
+            self.hook.load_string(*common, self.encoding, self.acl_policy, self.compression)
+        else:
+            self.hook.load_bytes(*common, self.acl_policy)
+
+
+@declared
+class S3CopyObjectOperator(_S3Task):
+    template_fields = aws_template_fields(
+        "source_bucket_key", "dest_bucket_key", "source_bucket_name", "dest_bucket_name"
+    )
+
+    source_bucket_key: str
+    dest_bucket_key: str
+    source_bucket_name: str | None = None
+    dest_bucket_name: str | None = None
+    source_version_id: str | None = None
+    acl_policy: str | None = None
+    meta_data_directive: str | None = None
+    kms_key_id: str | None = None
+    kms_encryption_type: str | None = None
+
+    def execute(self, context: Any) -> None:
+        places = (self.source_bucket_key, self.dest_bucket_key, self.source_bucket_name, self.dest_bucket_name)
+        kms = given(SSEKMSKeyId=self.kms_key_id, ServerSideEncryption=self.kms_encryption_type)
+        self.hook.copy_object(*places, self.source_version_id, self.acl_policy, self.meta_data_directive, **kms)
+
+
+@declared
+class S3DeleteObjectsOperator(_S3Task):
+    template_fields = aws_template_fields("keys", "bucket", "prefix", "from_datetime", "to_datetime")
+
+    bucket: str
+    keys: str | list[str] | None = None
+    prefix: str | None = None
+    from_datetime: Any = None
+    to_datetime: Any = None
+
+    def execute(self, context: Any) -> None:
+        times = given(from_datetime=self.from_datetime, to_datetime=self.to_datetime)
+        if (self.keys is None) == (self.prefix is None and not times):
+            raise AirflowException("Either keys or at least one of prefix, from_datetime, to_datetime should be set.")
+        keys = self.keys
+        if keys is None:
+            keys = self.hook.list_keys(self.bucket, self.prefix, **{name: in_utc(time) for name, time in times.items()})
+        if keys:
+            self.hook.delete_objects(self.bucket, keys)
+
+
+@declared
+class S3ListOperator(_S3Task):
+    template_fields = aws_template_fields("bucket", "prefix", "delimiter")
+
+    bucket: str
+    prefix: str = ""
+    delimiter: str = ""
+    apply_wildcard: bool = False
+
+    def execute(self, context: Any) -> Any:
+        return self.hook.list_keys(self.bucket, self.prefix, self.delimiter, apply_wildcard=self.apply_wildcard)
+
+
+@declared
+class S3ListPrefixesOperator(_S3Task):
+    template_fields = aws_template_fields("bucket", "prefix", "delimiter")
+
+    bucket: str
+    prefix: str
+    delimiter: str
+
+    def execute(self, context: Any) -> Any:
+        return self.hook.list_prefixes(self.bucket, self.prefix, self.delimiter)
+
+
+@declared
+class LocalFilesystemToS3Operator(_S3Task):
+    template_fields = aws_template_fields("filename", "dest_key", "dest_bucket")
+    host_paths = ("filename",)
+
+    filename: str
+    dest_key: str
+    dest_bucket: str | None = None
+    replace: bool = False
+    encrypt: bool = False
+    gzip: bool = False
+    acl_policy: str | None = None
+
+    def execute(self, context: Any) -> None:
+        bucket, key = self.hook.get_s3_bucket_key(self.dest_bucket, self.dest_key, "dest_bucket", "dest_key")
+        self.hook.load_file(self.filename, key, bucket, self.replace, self.encrypt, self.gzip, self.acl_policy)
+
+
+@declared
+class S3FileTransformOperator(_S3Task):
+    template_fields = ("source_s3_key", "dest_s3_key", "script_args", "source_aws_conn_id", "dest_aws_conn_id")
+    host_paths = ("transform_script",)
+
+    source_s3_key: str
+    dest_s3_key: str
+    transform_script: str
+    script_args: Sequence[str] | None = None
+    source_aws_conn_id: str | None = "aws_default"
+    source_verify: bool | str | None = None
+    dest_aws_conn_id: str | None = "aws_default"
+    dest_verify: bool | str | None = None
+    replace: bool = False
+
+    def execute(self, context: Any) -> None:
+        source = S3Hook(self.source_aws_conn_id, verify=self.source_verify).get_key(self.source_s3_key)
+        with NamedTemporaryFile() as before, NamedTemporaryFile() as after:
+            source.download_fileobj(before)
+            before.flush()
+            run_program([self.transform_script, before.name, after.name, *(self.script_args or ())])
+            destination = S3Hook(self.dest_aws_conn_id, verify=self.dest_verify)
+            destination.load_file(after.name, self.dest_s3_key, replace=self.replace)

@@ -1,0 +1,1 @@
+"""Google Cloud and Workspace, on the libraries of Google."""

@@ -1,0 +1,50 @@
+"""The SQL checks, on BigQuery."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._declare import declared
+from .._values import attributes
+from ..sql.checks import SQLCheckOperator, SQLIntervalCheckOperator, SQLValueCheckOperator
+from ..sql.table_checks import SQLColumnCheckOperator, SQLTableCheckOperator
+from .bigquery import BigQueryHook
+
+
+@declared
+class _OnBigQuery:
+    conn_id_field = "gcp_conn_id"
+    requires: Any = BigQueryHook.requires
+    checked = "source"
+
+    gcp_conn_id: str = "google_cloud_default"
+    bigquery_conn_id: str | None = None
+    impersonation_chain: Any = None
+    use_legacy_sql: bool = True
+    location: str | None = None
+    labels: dict[str, str] | None = None
+    deferrable: bool = False
+
+    def get_db_hook(self) -> Any:
+        names = ("gcp_conn_id", "bigquery_conn_id", "impersonation_chain", "use_legacy_sql", "location", "labels")
+        return BigQueryHook(**attributes(self, *names))
+
+
+class BigQueryCheckOperator(_OnBigQuery, SQLCheckOperator):
+    pass
+
+
+class BigQueryValueCheckOperator(_OnBigQuery, SQLValueCheckOperator):
+    pass
+
+
+class BigQueryIntervalCheckOperator(_OnBigQuery, SQLIntervalCheckOperator):
+    pass
+
+
+class BigQueryColumnCheckOperator(_OnBigQuery, SQLColumnCheckOperator):
+    pass
+
+
+class BigQueryTableCheckOperator(_OnBigQuery, SQLTableCheckOperator):
+    pass

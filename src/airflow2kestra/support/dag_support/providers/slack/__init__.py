@@ -1,0 +1,1 @@
+"""Slack, on its own SDK."""

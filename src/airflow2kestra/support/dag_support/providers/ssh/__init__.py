@@ -1,0 +1,1 @@
+"""SSH and SFTP, on paramiko."""

@@ -1,0 +1,99 @@
+"""Moving files over SFTP, and waiting for them."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ...exceptions import AirflowException
+from ...models import BaseOperator
+from ...sensors.base import BaseSensorOperator
+from .._declare import declared
+from .._values import in_utc, listed
+from .sftp import SFTPHook
+
+
+class SFTPOperation:
+    PUT = "put"
+    GET = "get"
+    DELETE = "delete"
+
+
+@declared
+class SFTPOperator(BaseOperator):
+    template_fields: Sequence[str] = ("local_filepath", "remote_filepath", "remote_host", "ssh_conn_id")
+    requires = SFTPHook.requires
+    host_paths = ("local_filepath",)
+    checked = "run"
+
+    remote_filepath: str | list[str]
+    local_filepath: str | list[str] | None = None
+    ssh_hook: Any = None
+    sftp_hook: Any = None
+    ssh_conn_id: str | None = None
+    remote_host: str | None = None
+    operation: str = SFTPOperation.PUT
+    confirm: bool = True
+    create_intermediate_dirs: bool = False
+    prefetch: bool = True
+    deferrable: bool = False
+
+    def _get(self, hook: SFTPHook, remote: str, local: str) -> None:
+        if self.create_intermediate_dirs:
+            Path(local).parent.mkdir(parents=True, exist_ok=True)
+        (hook.retrieve_directory if hook.isdir(remote) else hook.retrieve_file)(remote, local, self.prefetch)
+
+    def _put(self, hook: SFTPHook, remote: str, local: str) -> None:
+        if self.create_intermediate_dirs:
+            hook.create_directory(posixpath.dirname(remote))
+        (hook.store_directory if Path(local).is_dir() else hook.store_file)(remote, local, self.confirm)
+
+    def _delete(self, hook: SFTPHook, remote: str, local: None) -> None:
+        if hook.isdir(remote):
+            hook.delete_directory(remote, include_files=True)
+        elif hook.path_exists(remote):
+            hook.delete_file(remote)
+
+    def execute(self, context: Any) -> Any:
+        operation, remotes = self.operation.lower(), listed(self.remote_filepath)
+        if operation not in ("get", "put", "delete"):
+            raise TypeError(f"Unsupported operation value {self.operation}, expected get, put or delete.")
+        locals_ = [None] * len(remotes) if operation == "delete" else listed(self.local_filepath)
+        if len(locals_) != len(remotes):
+            raise ValueError(f"{len(locals_)} paths in local_filepath != {len(remotes)} paths in remote_filepath")
+        if not (self.sftp_hook or self.ssh_hook or self.ssh_conn_id):
+            raise AirflowException("Cannot operate without sftp_hook or ssh_conn_id.")
+        hook = self.sftp_hook or SFTPHook(self.ssh_conn_id, self.ssh_hook, remote_host=self.remote_host)
+        hook.remote_host = self.remote_host or hook.remote_host
+        with hook.get_managed_conn():
+            for remote, local in zip(remotes, locals_):
+                self.log.info("%s %s", operation, remote)
+                getattr(self, f"_{operation}")(hook, remote, local)
+        return self.local_filepath
+
+
+@declared
+class SFTPSensor(BaseSensorOperator):
+    template_fields: Sequence[str] = ("path", "file_pattern", "newer_than", "sftp_conn_id")
+    requires = SFTPHook.requires
+    checked = "run"
+
+    path: str
+    file_pattern: str = ""
+    newer_than: Any = None
+    sftp_conn_id: str = "sftp_default"
+    deferrable: bool = False
+
+    def poke(self, context: Any) -> bool:
+        hook = SFTPHook(self.sftp_conn_id)
+        with hook.get_managed_conn() as conn:
+            if self.file_pattern:
+                names = hook.get_files_by_pattern(self.path, self.file_pattern)
+                files = [posixpath.join(self.path, name) for name in names]
+            else:
+                files = [self.path] if hook.path_exists(self.path) else []
+            if not self.newer_than:
+                return bool(files)
+            return any(conn.stat(file).st_mtime >= in_utc(self.newer_than).timestamp() for file in files)
