@@ -15,6 +15,7 @@ from airflow2kestra.errors import UsageError, UserError
 COMMANDS = {
     "migrate": "turn DAG files or folders into Kestra flows and scripts",
     "inspect": "show what the reader sees in DAG files",
+    "assess": "report on a migration, and write no flows",
     "schema": "fetch Kestra's flow schema and print definitions from it",
     "check": "check flows: format, schema, expressions, references, files and secrets",
     "secrets": "print the SECRET_ lines that the flows need, from Airflow's export files",

@@ -38,8 +38,8 @@ def html(
     the `earlier` page has if nothing else changed, and otherwise from the start of today."""
     files: dict[str, int] = {}
 
-    def listed(paths: list[str | None], texts: Mapping[str, str | bytes]) -> list[tuple[str, int]]:
-        found = {path: texts[path] for path in paths if path in texts and path is not None}
+    def listed(paths: list[str], texts: Mapping[str, str | bytes]) -> list[tuple[str, int]]:
+        found = {path: texts[path] for path in paths if path in texts}
         return [(path, files.setdefault(_shown(text), len(files))) for path, text in found.items()]
 
     entries = {entry["dag_id"]: entry for entry in manifest["flows"]}
@@ -75,10 +75,10 @@ def html(
     return "".join(text for odd, piece in enumerate(pieces) for text in (parts[piece] if odd % 2 else [piece]))
 
 
-def source_files(entry: Entry) -> list[str | None]:
+def source_files(entry: Entry) -> list[str]:
     """The DAG file, and the other files that its tasks and findings point into."""
     others = (item.get("file") for item in (*entry["tasks"].values(), *entry["findings"]))
-    return list(dict.fromkeys([entry["source"], *others]))
+    return list(dict.fromkeys([entry["source"], *filter(None, others)]))
 
 
 def _dag(entry: Entry, namespace: str) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """A flow's entry in migration.json, and what of an earlier entry outlives a new run."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from airflow2kestra.model.dag import Asset, AssetCondition, Dag, Schedule
+from airflow2kestra.model.dag import Asset, AssetCondition, Dag, Schedule, SourceFile
 from airflow2kestra.model.findings import Finding, worst
 from airflow2kestra.model.flow import Flow, FlowTask, Needs, Source
 from airflow2kestra.write.manifest import Entry
@@ -14,25 +15,32 @@ _TASK_FIELDS = [field.name for field in fields(FlowTask) if field.name != "place
 
 
 class Paths:
-    """Spells this machine's paths relative to the project, so that the output is the same on any other."""
+    """Spells this machine's paths relative to the project, so that the output is the same on any other.
 
-    def __init__(self, root: str) -> None:
+    `unpacked` is a folder that stands for a zip file, with that zip file.
+    """
+
+    def __init__(self, root: str, unpacked: tuple[str, str] | None = None) -> None:
         self.root = root
         self._prefix = os.path.join(root, "")
+        self._unpacked = unpacked
 
     def relative(self, path: str) -> str:
-        if path.startswith(self._prefix):
-            return path.removeprefix(self._prefix)
+        path = self.within(path)
         return os.path.relpath(path, self.root) if os.path.isabs(path) else path
 
     def absolute(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.root, path))
 
     def within(self, text: str) -> str:
-        return text if self._prefix == os.sep else text.replace(self._prefix, "")
+        """The text, with each of the project's paths in it made relative."""
+        text = text.replace(*self._unpacked) if self._unpacked else text
+        if self._prefix not in text or self._prefix == os.sep:
+            return text
+        return re.sub(rf"(?<![\w./-]){re.escape(self._prefix)}", "", text)
 
 
-def flow_entry(flow: Flow, dag: Dag, path: str, paths: Paths) -> Entry:
+def flow_entry(flow: Flow, dag: Dag, source: SourceFile, path: str, paths: Paths) -> Entry:
     return {
         "dag_id": flow.dag_id,
         "id": flow.id,
@@ -42,18 +50,20 @@ def flow_entry(flow: Flow, dag: Dag, path: str, paths: Paths) -> Entry:
         "shared": sorted(flow.shared),
         "grade": flow.grade,
         "airflow": dag.airflow,
+        "airflow_reason": paths.within(source.airflow_reason),
         "line": flow.line,
         "wave": 1,
         "links": [{"kind": kind, "dag_id": other} for kind, other in sorted({(x.kind, x.dag_id) for x in flow.links})],
         "schedule": _schedule(dag.schedule, flow),
         "inputs": flow.inputs,
         "needs": _needs(flow.needs, paths),
+        "notes": sorted(flow.notes),
         "tasks": {name: _task(task, paths) for name, task in flow.tasks.items()},
-        "findings": [finding_entry(finding, dag, paths) for finding in flow.findings],
+        "findings": [_finding(finding, dag, paths) for finding in flow.findings],
     }
 
 
-def finding_entry(finding: Finding, dag: Dag, paths: Paths) -> dict[str, Any]:
+def _finding(finding: Finding, dag: Dag, paths: Paths) -> dict[str, Any]:
     place = finding.place or (dag.tasks[finding.task].place if finding.task in dag.tasks else dag.place)
     return {
         "code": finding.code,
@@ -63,6 +73,16 @@ def finding_entry(finding: Finding, dag: Dag, paths: Paths) -> dict[str, Any]:
         "line": place.line,
         "message": paths.within(finding.message),
     }
+
+
+def rebased(entry: Entry, old: Paths, new: Paths) -> Entry:
+    """An earlier entry, with its paths relative to another root."""
+
+    def moved(item: dict[str, Any], key: str = "file") -> dict[str, Any]:
+        return item | {key: new.relative(old.absolute(item[key]))} if item.get(key) else item
+
+    tasks = {name: moved(task) for name, task in entry["tasks"].items()}
+    return moved(entry, "source") | {"tasks": tasks, "findings": [moved(finding) for finding in entry["findings"]]}
 
 
 def with_edits(new: Entry, earlier: Entry, exists: Callable[[str], bool]) -> Entry:

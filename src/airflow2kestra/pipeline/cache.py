@@ -1,0 +1,164 @@
+"""What the last run into an output folder worked out, kept in the user's cache directory.
+
+It is held against the size and times of every file in the project. A changed file spoils the readings that are known
+to use it. Where nobody is known to (a requirements file, a template that another includes, a new module), it spoils
+them all.
+"""
+
+import os
+import pickle
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import airflow2kestra
+from airflow2kestra.model.flow import Options
+from airflow2kestra.pipeline.convert import Reading
+from airflow2kestra.read import DagFile, ReadOptions
+from airflow2kestra.write import manifest
+from airflow2kestra.write.folder import encode
+from airflow2kestra.write.transaction import digest
+
+Stamps = dict[str, tuple[int, int, int] | None]
+Files = dict[str, str | bytes]
+
+_MOST_FILES = 200_000
+_MOST_CACHES = 12
+_TICK = 20_000_000  # nanoseconds by which a file's times may lag the clock
+_IGNORED = {"__pycache__", "node_modules", "logs", "site-packages"}
+_NOT_THE_PROJECTS = {"pyvenv.cfg", manifest.NAME}
+
+
+@dataclass(slots=True)
+class _Stored:
+    roots: set[str] = field(default_factory=set)
+    stamps: Stamps = field(default_factory=dict)
+    readings: dict[DagFile, Reading] = field(default_factory=dict)
+    shared: tuple[str, Files] = ("", {})
+
+
+class Cache:
+    """`readings` are those that still hold. `shared` are the shared files, if still good, and what they were for."""
+
+    def __init__(self, output: str, files: list[DagFile], options: Options, read: ReadOptions) -> None:
+        self._started = time.time_ns() - _TICK
+        self._output = output
+        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        self._path = Path(home, "airflow2kestra", "migrate", digest(os.fsencode(os.path.realpath(output))))
+        program = [_walk(path) for path in (os.path.dirname(airflow2kestra.__file__), *options.rules, *options.bundles)]
+        stamps = sorted((path, _stamp(path)) for paths in program for path in paths)
+        settings = (airflow2kestra.__version__, sys.version, stamps, options, read, sorted(read.variables.items()))
+        self._key = digest(encode(repr(settings))).encode()
+
+        stored = self._load()
+        now = self._stamps(stored.roots, stored.readings.values()) or {}
+        changed = {path for path in now.keys() | stored.stamps.keys() if now.get(path) != stored.stamps.get(path)}
+        dag_files = {file.path for file in (*files, *stored.readings)}
+        readings = _unspoilt(stored, changed, dag_files)
+        self.readings = {file: readings[file] for file in files if file in readings}
+        imported = {path for item in stored.readings.values() for path in item.inputs - {item.file.path}}
+        imported |= {
+            path for item in stored.readings.values() for dag in item.converted.values() for path in dag.flow.local
+        }
+        self.shared = stored.shared if changed <= dag_files - imported else ("", {})
+
+    def save(self, readings: Iterable[Reading], shared: tuple[str, Files]) -> None:
+        """A cache that cannot be written only costs time."""
+        kept = {reading.file: reading for reading in readings if _repeatable(reading)}
+        roots = {
+            root for item in kept.values() for root in (item.source.project_root, *item.source.search_path) if root
+        }
+        if (stamps := self._stamps(roots, kept.values())) is None:
+            return
+        # A file that changed during this run may have been read before it did.
+        stamps |= {path: (0, 0, 0) for path, stamp in stamps.items() if stamp and stamp[2] >= self._started}
+        draft = self._path.with_suffix(f".{os.getpid()}")
+        try:
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.write(self._key)
+                pickle.dump(_Stored(roots, stamps, kept, shared), file, pickle.HIGHEST_PROTOCOL)
+            draft.replace(self._path)
+            for old in sorted(self._path.parent.iterdir(), key=os.path.getmtime)[:-_MOST_CACHES]:
+                old.unlink()
+        except (OSError, RecursionError):
+            with suppress(OSError):
+                draft.unlink()
+
+    def _load(self) -> _Stored:
+        # Loading a pickle runs code, so only the user's own file is loaded. A damaged one may raise anything.
+        with suppress(Exception), open(self._path, "rb") as file:
+            if os.fstat(file.fileno()).st_uid == os.getuid() and file.read(len(self._key)) == self._key:
+                stored: _Stored = pickle.load(file)
+                return stored
+        return _Stored()
+
+    def _stamps(self, roots: set[str], readings: Iterable[Reading]) -> Stamps | None:
+        """None where the project is too large to watch."""
+        outer = [root for root in roots if not any(str(parent) in roots for parent in Path(root).parents)]
+        paths = set(islice((path for root in outer for path in _walk(root, self._output)), _MOST_FILES))
+        if len(paths) == _MOST_FILES:
+            return None
+        paths.update(path for reading in readings for path in reading.inputs)
+        return {path: _stamp(path) for path in paths}
+
+
+def _unspoilt(stored: _Stored, changed: set[str], dag_files: set[str]) -> dict[DagFile, Reading]:
+    readings = stored.readings
+    names = {digest(encode(os.path.basename(path))): path for path in changed}
+    used = {
+        file: (changed & reading.inputs) | {names[name] for name in reading.mentions & names.keys()}
+        for file, reading in readings.items()
+    }
+    added = {path for path in changed if stored.stamps.get(path) is None}
+    if (changed - dag_files) - (set().union(*used.values()) - added):
+        return {}
+    # A new file may be the module that an import lacked, and a file that failed may not know all that it imported.
+    new, all_changed = _Naming(added), _Naming(changed)
+    return {
+        file: reading
+        for file, reading in readings.items()
+        if not used[file] and not (all_changed if reading.source.error else new).is_in(reading.inputs)
+    }
+
+
+class _Naming:
+    """Tells whether any of some files is named in the text of others."""
+
+    def __init__(self, paths: set[str]) -> None:
+        self._stems = {os.fsencode(Path(path.removesuffix("__init__.py")).stem) for path in paths}
+        self._found: dict[str, bool] = {}
+
+    def is_in(self, paths: set[str]) -> bool:
+        for path in paths - self._found.keys() if self._stems else ():
+            text = Path(path).read_bytes() if path.endswith(".py") and os.path.isfile(path) else b""
+            self._found[path] = any(stem in text for stem in self._stems)
+        return bool(self._stems) and any(self._found[path] for path in paths)
+
+
+def _repeatable(reading: Reading) -> bool:
+    """A file that was stopped at a limit may get through on a less busy machine, and a zip file is unpacked anew."""
+    return not reading.file.archive and bool(reading.inputs) and "--parse-timeout" not in (reading.source.error or "")
+
+
+def _walk(root: str, output: str = "") -> Iterator[str]:
+    if os.path.isfile(root):
+        yield root
+    for folder, folders, names in os.walk(root):
+        if folder != root and (folder == output or _NOT_THE_PROJECTS.intersection(names)):
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if name not in _IGNORED and not name.startswith(".")]
+        yield from (os.path.join(folder, name) for name in names)
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,162 @@
+"""The work on one DAG file, done in a worker: reading it, and compiling its DAGs.
+
+What comes back as a `Reading` holds no credentials, so it can be cached. The parsed file, which may, cannot.
+"""
+
+import copy
+import os
+import tokenize
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from airflow2kestra import compiler
+from airflow2kestra.credentials import redact
+from airflow2kestra.errors import UserError
+from airflow2kestra.model.dag import Dag, SourceFile
+from airflow2kestra.model.flow import Flow
+from airflow2kestra.model.values import walk
+from airflow2kestra.read import DagFile, ReadOptions, read_file
+from airflow2kestra.report.html import source_files
+from airflow2kestra.report.times import Clock, clock
+from airflow2kestra.write import yaml
+from airflow2kestra.write.entry import Paths, flow_entry
+from airflow2kestra.write.folder import encode, flow_path
+from airflow2kestra.write.manifest import Entry
+from airflow2kestra.write.transaction import digest, is_inside
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """One DAG to compile, with everything outside its own files that decides the result."""
+
+    dag_id: str
+    single: bool
+    root: str
+    fingerprint: str
+
+
+@dataclass(slots=True)
+class Converted:
+    """One compiled DAG. `flow` keeps only what shared files and notes are made from; `sources` are for the report.
+
+    `day` is set where the result holds for that day only, since a start or end date may be passed.
+    """
+
+    order: Order
+    entry: Entry
+    files: dict[str, str | bytes]
+    flow: Flow
+    sources: dict[str, str]
+    clock: Clock | None
+    day: str | None
+
+
+@dataclass(slots=True)
+class Reading:
+    """One file. `source` has no DAGs left in it. `inputs` are the files that the results are known to depend on, and
+    `mentions` has the hashed names of those that an argument may stand for."""
+
+    file: DagFile
+    source: SourceFile
+    outlines: dict[str, compiler.Outline] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict)
+    converted: dict[str, Converted] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    inputs: set[str] = field(default_factory=set)
+    mentions: set[str] = field(default_factory=set)
+
+    @property
+    def place(self) -> str:
+        """The file's absolute path; for a member of a zip file, its path below that file."""
+        return self.paths(os.sep).within(self.file.path)
+
+    def paths(self, root: str) -> Paths:
+        file = self.file
+        return Paths(root, (file.unpacked_in, file.archive) if file.unpacked_in and file.archive else None)
+
+    def lacks(self, order: Order) -> bool:
+        found = self.converted.get(order.dag_id)
+        return not found or found.order != order or found.day not in (None, _today())
+
+
+def read(file: DagFile, options: ReadOptions) -> tuple[Reading, SourceFile]:
+    failures: dict[str, str] = {}
+    source, outlines = SourceFile(file.path), {}
+    with _guarded(failures, file.path):
+        source = read_file(file, options)
+        outlines = {dag.id: compiler.outline(dag) for dag in source.dags}
+    error = source.error or failures.get(file.path)
+    reading = Reading(file, replace(source, dags=[], error=error and redact(error)), outlines)
+    reading.lines = {dag.id: dag.place.line if dag.place.file == file.path else 1 for dag in source.dags}
+    reading.inputs = {file.path, *source.modules, *source.data_files}
+    reading.mentions = {name for dag in source.dags for name in _file_names(dag)}
+    return reading, source
+
+
+def convert(reading: Reading, source: SourceFile, orders: list[Order], estate: compiler.Estate) -> Reading:
+    """The reading, with each ordered DAG in `converted` or in `failures`."""
+    dags = {dag.id: dag for dag in source.dags}
+    reading.failures = {}
+    for order in orders:
+        reading.converted.pop(order.dag_id, None)
+        with _guarded(reading.failures, order.dag_id):
+            if order.dag_id not in dags:
+                raise UserError("the file changed while it was being migrated")
+            converted = _convert(dags[order.dag_id], source, order, estate, reading.paths(order.root))
+            reading.converted[order.dag_id] = converted
+            reading.inputs |= converted.flow.local.keys()
+    return reading
+
+
+def source_text(path: str) -> str | None:
+    """A file's text without its credentials, or None if it cannot be read."""
+    with suppress(OSError, SyntaxError, ValueError), tokenize.open(path) as file:
+        return _redacted(file.read())
+    return None
+
+
+_redacted = lru_cache(maxsize=64)(redact)
+
+
+def _convert(dag: Dag, source: SourceFile, order: Order, estate: compiler.Estate, paths: Paths) -> Converted:
+    if estate.single != order.single:
+        estate = copy.copy(estate)
+        estate.single = order.single
+    flow = compiler.compile_dag(dag, source, estate)
+    path = flow_path(flow.id, order.single)
+    files = {path: yaml.dump(flow.document, flow.comments), **dict(sorted(flow.files.items()))}
+    if outside := [name for name in (*files, *flow.shared) if not is_inside(name)]:
+        raise UserError(f"{outside[0]!r} is not a path inside the output folder")
+    entry = flow_entry(flow, dag, source, path, paths)
+    real = {paths.relative(name): name for name in (source.path, *source.modules)}
+    texts = {name: source_text(real.get(name) or paths.absolute(name)) for name in source_files(entry)}
+    small = Flow(flow.dag_id, flow.id, flow.source, {}, notes=flow.notes)
+    small.shared, small.support, small.local = flow.shared, flow.support, flow.local
+    dated = dag.schedule.end or (dag.schedule.start and dag.schedule.start > datetime.now(UTC))
+    sources = {name: text for name, text in texts.items() if text is not None}
+    return Converted(order, entry, files, small, sources, clock(dag, flow), _today() if dated else None)
+
+
+def _file_names(dag: Dag) -> Iterator[str]:
+    for task in dag.tasks.values():
+        for value in walk([task.arguments, task.base_arguments, task.attributes, task.assigned]):
+            if isinstance(value, str) and value.endswith((".sql", ".sh", ".bash", ".hql", ".json", ".yaml", ".yml")):
+                yield digest(encode(os.path.basename(value)))
+
+
+@contextmanager
+def _guarded(failures: dict[str, str], name: str) -> Iterator[None]:
+    """Whatever goes wrong with one DAG or file must not stop the others."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        failures[name] = redact(str(error))
+    except Exception as error:
+        failures[name] = redact(f"airflow2kestra failed on it ({type(error).__name__}: {error}). Please report this")
+
+
+def _today() -> str:
+    return datetime.now(UTC).date().isoformat()
