@@ -1,0 +1,173 @@
+"""Generates DAG folders for the benchmark, with the make-up of public repositories.
+
+The shares follow a census of 838 public DAG files: 62% run Python, 62% import a module of their project, 25% generate
+tasks, 24% hold Jinja, 19% have a callback, 6% branch and 5% wait for another DAG. Only operators that come with
+Airflow 2 itself are used, so that any installation loads every file.
+"""
+
+import random
+from pathlib import Path
+
+MODULES = 25
+_SCHEDULES = ('"{minute} {hour} * * *"', '"{minute} {hour} * * 1-5"', "None", "None", '"@daily"', '"@hourly"')
+
+_MODULE = '''\
+"""Helpers of team {team}."""
+
+import json
+import logging
+
+from airflow.models import Variable
+
+log = logging.getLogger(__name__)
+REGIONS = ["eu", "us", "apac"]
+
+
+def clean(rows):
+    """Drops rows without an id, and trims their text."""
+    kept = [row for row in rows if row.get("id") is not None]
+    log.info("kept %d of %d rows", len(kept), len(rows))
+    return [{{key: value.strip() if isinstance(value, str) else value for key, value in row.items()}} for row in kept]
+
+
+def publish(table, rows):
+    bucket = Variable.get("bucket_{team}", default_var="scratch")
+    log.info("writing %s to %s: %s", table, bucket, json.dumps(rows)[:200])
+
+
+def alert(context):
+    log.error("task %s failed", context["task_instance"].task_id)
+'''
+
+_FUNCTION = '''\
+{decorator}def {name}({parameters}):
+    """Step {step} of pipeline {number}."""
+    rows = {rows}
+    totals = {{}}
+    for row in {cleaned}:
+        # A row without a region belongs to the default one.
+        region = row.get("region", "eu")
+        totals[region] = totals.get(region, 0) + row["amount"] * {factor}
+    {publish}
+    return [{{"id": index, "region": region, "amount": total}} for index, (region, total) in enumerate(totals.items())]
+'''
+
+_HEAD = '''\
+"""Pipeline {number}."""
+
+from datetime import datetime, timedelta
+
+from airflow import DAG
+from airflow.decorators import task
+from airflow.operators.bash import BashOperator
+from airflow.operators.empty import EmptyOperator
+from airflow.operators.python import BranchPythonOperator, PythonOperator
+from airflow.sensors.external_task import ExternalTaskSensor
+{imports}
+default_args = {{"owner": "team{team}", "retries": {retries}, "retry_delay": timedelta(minutes=5){callback}}}
+
+{functions}
+with DAG(
+    "pipeline_{number:04}",
+    schedule={schedule},
+    start_date=datetime(2024, 1, 1),
+    catchup=False,
+    default_args=default_args,
+    tags=["team{team}"],
+) as dag:
+'''
+
+
+def write_estate(folder: Path, files: int) -> list[Path]:
+    """Writes that many DAG files and their shared modules into `folder/dags`."""
+    dags = folder / "dags"
+    (dags / "common").mkdir(parents=True)
+    (dags / "common" / "__init__.py").touch()
+    (dags / ".airflowignore").write_text("common/\n")
+    for team in range(MODULES):
+        (dags / "common" / f"team{team}.py").write_text(_MODULE.format(team=team))
+    paths = [dags / f"pipeline_{number:04}.py" for number in range(files)]
+    for number, path in enumerate(paths):
+        path.write_text(dag_text(number))
+    return paths
+
+
+def dag_text(number: int, ordinary: bool = False) -> str:
+    """An `ordinary` DAG has four PythonOperators that pass data, a templated shell command and a schedule."""
+    chance = random.Random(number)
+
+    def has(percent: int, if_ordinary: bool = False) -> bool:
+        return if_ordinary if ordinary else chance.random() < percent / 100
+
+    team, module, python, taskflow = number % MODULES, has(62), has(62, True), has(42)
+    steps = [f"step_{step}" for step in range((4 if ordinary else chance.randint(2, 6)) if python else 0)]
+    functions = [_function(number, step, steps, taskflow, module, chance) for step in range(len(steps))]
+    body = ['last = EmptyOperator(task_id="start")']
+    if number and has(5):
+        other = f"pipeline_{chance.randrange(number):04}"
+        body.append(f'last = last >> ExternalTaskSensor(task_id="wait", external_dag_id="{other}", timeout=3600)')
+    for step, name in enumerate(steps):
+        classic = f'PythonOperator(task_id="{name}", python_callable={name})'
+        body.append(
+            f"last = {name}(last)" if taskflow and step else f"last = last >> {name + '()' if taskflow else classic}"
+        )
+    day = "{{ ds }}" if has(24, True) else "today"
+    if has(25):
+        body.append(f"tables = [f'table_{{index}}' for index in range({chance.randint(2, 12)})]")
+        body.append(f'last = last >> [BashOperator(task_id=t, bash_command="echo load {day} " + t) for t in tables]')
+    body.append(f'last = last >> BashOperator(task_id="report", bash_command="echo report {number} {day}")')
+    if has(6):
+        body.append('pick = BranchPythonOperator(task_id="pick", python_callable=lambda: "full")')
+        body.append('last >> pick >> [BashOperator(task_id=t, bash_command=f"echo {t}") for t in ("full", "delta")]')
+    schedule = _SCHEDULES[0] if ordinary else chance.choice(_SCHEDULES)
+    head = _HEAD.format(
+        number=number,
+        team=team,
+        imports=f"from common.team{team} import alert, clean, publish\n" if module else "",
+        retries=2 if has(27, True) else 0,
+        callback=', "on_failure_callback": alert' if module and has(30) else "",
+        functions="\n\n".join(functions),
+        schedule=schedule.format(minute=chance.choice((0, 15, 30)), hour=chance.randrange(24)),
+    )
+    return head + "".join(f"    {line}\n" for line in body)
+
+
+def large_dag_text(tasks: int) -> str:
+    """One DAG of that many tasks: chains of five, shell and Python in turn, between a first and a last task."""
+    head = _HEAD.format(
+        number=0,
+        team=0,
+        imports="",
+        retries=1,
+        callback="",
+        functions="def work(part):\n    print(sum(range(part)))\n\n",
+        schedule='"@daily"',
+    )
+    return f"""{head}\
+    start, end = EmptyOperator(task_id="start"), EmptyOperator(task_id="end")
+    last = start
+    for part in range({tasks - 2}):
+        if part % 2:
+            step = PythonOperator(task_id=f"work_{{part}}", python_callable=work, op_args=[part])
+        else:
+            step = BashOperator(task_id=f"load_{{part}}", bash_command=f"echo {{part}}")
+        last = last >> step
+        if part % 5 == 4 or part == {tasks - 3}:
+            last >> end
+            last = start
+"""
+
+
+def _function(number: int, step: int, steps: list[str], taskflow: bool, module: bool, chance: random.Random) -> str:
+    given = "rows" if taskflow else f'ti.xcom_pull(task_ids="{steps[step - 1]}")'
+    return _FUNCTION.format(
+        decorator="@task\n" if taskflow else "",
+        name=steps[step],
+        parameters="" if not step else "rows" if taskflow else "ti",
+        step=step,
+        number=number,
+        rows=f"list({given})" if step else '[{"id": index, "amount": index * 3} for index in range(100)]',
+        cleaned="clean(rows)" if module else "rows",
+        factor=chance.randint(2, 999),
+        publish=f'publish("table_{number}", totals)' if module else 'print(f"{len(totals)} regions")',
+    )
