@@ -1,0 +1,18 @@
+#!/usr/bin/env python3
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "jinja2>=3.1",
+#     "jsonschema>=4.21",
+#     "pendulum>=3.0",
+#     "pyyaml>=6.0",
+#     "requests>=2.31",
+#     "ruamel.yaml>=0.18",
+# ]
+# ///
+"""Step 2: fetch Kestra's schema, and print the properties of types (`airflow2kestra schema`)."""
+
+from _launch import launch
+
+if __name__ == "__main__":
+    launch("schema")

@@ -1,0 +1,18 @@
+#!/usr/bin/env python3
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "jinja2>=3.1",
+#     "jsonschema>=4.21",
+#     "pendulum>=3.0",
+#     "pyyaml>=6.0",
+#     "requests>=2.31",
+#     "ruamel.yaml>=0.18",
+# ]
+# ///
+"""List the manual tasks, or print the work order of one (`airflow2kestra order`)."""
+
+from _launch import launch
+
+if __name__ == "__main__":
+    launch("order")
