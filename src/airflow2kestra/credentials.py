@@ -128,9 +128,16 @@ def _whole(text: str, name: str) -> Span | None:
     start = scheme.end() if scheme else 0
     # An account's name is no credential, unlike its key file.
     account = "account" in name.lower() and not text.lstrip().startswith("{") and not re.search("(?i)key|pass", name)
-    if account or not _literal(text[start:]):
+    if account or not _literal(text[start:]) or _names_something(text, secret_name(name)):
         return None
     return Span(start, len(text), secret_name(name))
+
+
+def _names_something(text: str, name: str) -> bool:
+    """`db_secret = "reporting-db"` names a secret kept elsewhere, and `token_transfers = "block_id"` a column."""
+    if name.endswith("SECRET") and not re.search(r"(?:^|CLIENT_|API_|APP_|JWT_|HOOK_|CONSUMER_|TOKEN_)SECRET$", name):
+        return bool(re.fullmatch(r"[a-z]+(?:[-/][a-z]*\d?)+", text)) and not re.search("secret|pass", text)
+    return name.startswith("TOKEN_") and not sensitive(name[6:]) and bool(re.fullmatch(r"[a-z_]+", text))
 
 
 def _literal(value: str) -> bool:

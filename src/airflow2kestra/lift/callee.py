@@ -8,9 +8,10 @@ from typing import Any
 
 from airflow2kestra.lift.airflow import airflow_decorators
 from airflow2kestra.lift.constants import Constants
-from airflow2kestra.lift.kinds import Fine, Kinds, join, kind_of_value, public, results
+from airflow2kestra.lift.kinds import Kinds
 from airflow2kestra.lift.origins import undecorated
 from airflow2kestra.lift.project import Bound, Project, project_of, remembered
+from airflow2kestra.lift.results import Fine, join, kind_of_value, public, results
 from airflow2kestra.lift.scopes import Function, Named, Routine, defaults
 from airflow2kestra.lift.source import Module
 from airflow2kestra.lift.units import mutates

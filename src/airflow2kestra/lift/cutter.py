@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from airflow2kestra.lift.constants import UNKNOWN, Constants, graph_id
+from airflow2kestra.lift.facts import Facts
 from airflow2kestra.lift.layout import identifiers, indented, string
 from airflow2kestra.lift.namespace import Namespace, Piece
 from airflow2kestra.lift.origins import is_expressible, keeps_default
@@ -21,7 +22,7 @@ from airflow2kestra.lift.rewrite import (
     moved,
     renames,
 )
-from airflow2kestra.lift.scan import Facts, study
+from airflow2kestra.lift.scan import study
 from airflow2kestra.lift.scopes import Function, Named, Routine, bound_name, defaults
 from airflow2kestra.lift.source import NEEDED, Edit, Import, Module, outermost, surviving
 from airflow2kestra.model.values import Definition

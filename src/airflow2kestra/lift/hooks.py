@@ -15,7 +15,7 @@ from airflow2kestra.support import index
 
 def twin(item: Import) -> Any:
     """The class, function or module that an import from `dag_support` gives."""
-    if item.module == index.PACKAGE:
+    if item.module == index.PACKAGE and item.name in index.MODULES:
         return index.module(f"{index.PACKAGE}.{index.MODULES[item.name or '']}")
     return getattr(index.module(item.module), item.name or "", None)
 

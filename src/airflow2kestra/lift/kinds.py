@@ -2,19 +2,16 @@
 
 import ast
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal
 
 from airflow2kestra.lift import frames
 from airflow2kestra.lift.constants import UNKNOWN, Constants, argument
+from airflow2kestra.lift.frames import Frames
 from airflow2kestra.lift.project import Bound, Project
+from airflow2kestra.lift.results import JSON, Fine, join, kind_of_value, results
 from airflow2kestra.lift.scopes import Routine, defaults, parameters
 from airflow2kestra.lift.source import Module
 from airflow2kestra.lift.units import mutates
-from airflow2kestra.lift.usage import Kind
 
-# Finer than `Kind`: "number" is a float or a bool, "data" is JSON but never None, and "object" is anything but None.
-Fine = Kind | Literal["number", "data", "object"]
-_JSON = ("none", "str", "int", "number", "data", "json")
 _FUNCTIONS: dict[str, Fine] = {
     **dict.fromkeys(("str", "repr", "format", "chr", "json.dumps", "os.path.join", "os.path.basename"), "str"),
     **dict.fromkeys(("os.path.dirname", "os.path.abspath", "os.getcwd", "tempfile.mkdtemp"), "str"),
@@ -41,46 +38,7 @@ _TEXT_METHODS = (
 _STORES = ("append", "extend", "insert", "update", "setdefault")
 
 
-def public(kind: Fine) -> Kind:
-    return "json" if kind == "number" or kind == "data" else "any" if kind == "object" else kind  # noqa: SIM109
-
-
-def join(kinds: Iterable[Fine]) -> Fine:
-    found = set(kinds)
-    if len(found) <= 1:
-        return found.pop() if found else "none"
-    nullable = bool(found & {"none", "json", "any"})
-    return ("json" if nullable else "data") if found <= set(_JSON) else "any" if nullable else "object"
-
-
-def kind_of_value(value: Any) -> Fine:
-    if isinstance(value, list | dict):
-        items = [*value, *value.values()] if isinstance(value, dict) else value
-        return "data" if all(kind_of_value(item) in _JSON for item in items) else "object"
-    kinds: dict[type, Fine] = {type(None): "none", str: "str", int: "int", float: "number", bool: "number"}
-    return kinds.get(type(value), "any")
-
-
-def results(module: Module, node: Routine) -> list[ast.expr | None]:
-    """What a function may return, with None for a bare `return` and for running off its end."""
-    if isinstance(node, ast.Lambda):
-        return [node.body]
-    returns = [item for item in module.within(node) if isinstance(item, ast.Return) and module.at[item].node is node]
-    return [item.value for item in returns] + ([] if _ends(node.body) else [None])
-
-
-def _ends(block: list[ast.stmt]) -> bool:
-    last = block[-1] if block else None
-    if isinstance(last, ast.If):
-        return _ends(last.body) and _ends(last.orelse)
-    if isinstance(last, ast.Try):
-        return (_ends(last.body) or _ends(last.orelse)) and all(_ends(handler.body) for handler in last.handlers)
-    if isinstance(last, ast.While):
-        return ast.unparse(last.test) == "True" and not any(isinstance(item, ast.Break) for item in ast.walk(last))
-    return _ends(last.body) if isinstance(last, ast.With) else isinstance(last, ast.Return | ast.Raise)
-
-
-class Kinds:
+class Kinds(Frames):
     """For one function. A name's kind is that of all that is ever assigned to it, whatever the order."""
 
     def __init__(
@@ -93,9 +51,9 @@ class Kinds:
         pulled: Callable[[ast.Call], Fine] = lambda call: "any",
         depth: int = 0,
     ) -> None:
-        self.project, self.module, self.node, self.constants = project, module, node, constants
+        super().__init__(project, module, node)
+        self.constants = constants
         self.arguments, self.pulled, self.depth = arguments, pulled, depth
-        self._open: list[object] = []
         self._steps = 0
 
     def returned(self) -> Fine:
@@ -154,7 +112,7 @@ class Kinds:
         return parent.value if isinstance(parent, ast.AugAssign) else self.module.assigned(target)
 
     def _all_json(self, nodes: Iterable[ast.AST | None]) -> bool:
-        return all(self.of(node) in _JSON for node in nodes)
+        return all(self.of(node) in JSON for node in nodes)
 
     def of(self, node: ast.AST | None) -> Fine:
         self._steps += 1
@@ -171,7 +129,7 @@ class Kinds:
                 return (
                     "data"
                     if all(
-                        self._item(e.value) in _JSON if isinstance(e, ast.Starred) else self.of(e) in _JSON
+                        self._item(e.value) in JSON if isinstance(e, ast.Starred) else self.of(e) in JSON
                         for e in node.elts
                     )
                     else "object"
@@ -207,7 +165,7 @@ class Kinds:
 
     def _computed(self, nodes: list[ast.expr]) -> Fine:
         kinds = {self.of(node) for node in nodes}
-        return "int" if kinds == {"int"} else "data" if kinds <= set(_JSON) else "any"
+        return "int" if kinds == {"int"} else "data" if kinds <= set(JSON) else "any"
 
     def _binary(self, node: ast.BinOp) -> Fine:
         left = self.of(node.left)
@@ -224,7 +182,7 @@ class Kinds:
             return "frame" if isinstance(node.slice, ast.List | ast.Compare | ast.BinOp | ast.UnaryOp) else "any"
         if owner == "str" or self.project.dotted(self.module, node.value) == "os.environ":
             return "str"
-        return "any" if owner not in _JSON else "data" if isinstance(node.slice, ast.Slice) else "json"
+        return "any" if owner not in JSON else "data" if isinstance(node.slice, ast.Slice) else "json"
 
     def _name(self, node: ast.Name) -> Fine:
         bindings = self.module.bindings(node)
@@ -269,7 +227,7 @@ class Kinds:
                 return self._item(node.args[0])
             if isinstance(node.func, ast.Attribute) and node.func.attr in ("keys", "values"):
                 node = node.func.value
-        return "json" if self.of(node) in _JSON else "any"
+        return "json" if self.of(node) in JSON else "any"
 
     def _part(self, node: ast.expr, position: int) -> Fine:
         """The kind of one part of each item."""
@@ -285,7 +243,7 @@ class Kinds:
             node = node.func.value
             if position == 0 and self._is_plain_table(node) and self._has_flat_index():
                 return "data"
-        return "json" if self.of(node) in _JSON else "any"
+        return "json" if self.of(node) in JSON else "any"
 
     def _call(self, node: ast.Call) -> Fine:
         found = self.project.lookup(self.module, node.func)
@@ -323,14 +281,14 @@ class Kinds:
         if name.startswith("pandas.") and name[7:] in frames.READERS:
             return "any" if argument(call, None, "chunksize", "iterator", "sheet_name", "typ") else "frame"
         if name in ("list", "sorted"):
-            return "data" if not first or self._item(first) in _JSON else "object"
+            return "data" if not first or self._item(first) in JSON else "object"
         if name == "dict":
             return "data" if self._all_json([*call.args, *(keyword.value for keyword in call.keywords)]) else "object"
         if name in ("sum", "min", "max", "random.choice") and first:
             kinds = [self._item(first)] if len(call.args) == 1 else [self.of(item) for item in call.args]
             kinds += [self.of(keyword.value) for keyword in call.keywords if keyword.arg != "key"]
             kind = join(kinds)
-            return kind if name != "sum" or kind == "int" else "data" if kind in _JSON else "any"
+            return kind if name != "sum" or kind == "int" else "data" if kind in JSON else "any"
         if name in ("round", "abs") and first:
             return (
                 "int"
@@ -361,7 +319,7 @@ class Kinds:
         kind = self.of(owner)
         if kind == "frame":
             return "frame" if name in frames.KEEP_FRAME and not argument(call, None, "inplace") else "any"
-        if kind not in _JSON:
+        if kind not in JSON:
             return "any"
         if name in _TEXT_METHODS:
             return "str"
@@ -369,84 +327,8 @@ class Kinds:
             return "data"
         return "json" if name in ("get", "pop") and self._all_json(call.args[1:]) else "any"
 
-    def _sources(self, node: ast.expr) -> list[ast.expr | None]:
-        return (
-            [self.module.assigned(item) for item in self.module.bindings(node)]
-            if isinstance(node, ast.Name)
-            else [node]
-        )
-
     def _is_response(self, node: ast.expr) -> bool:
         calls = [item.func if isinstance(item, ast.Call) else None for item in self._sources(node)]
         return bool(calls) and all(
             call and self.project.dotted(self.module, call).startswith(("requests.", "httpx.")) for call in calls
         )
-
-    def _is_table(self, node: ast.expr) -> bool:
-        while isinstance(node, ast.Attribute | ast.Subscript) and self.of(node) != "frame":
-            node = node.value
-        return self.of(node) == "frame" or self._is_plain_table(node)
-
-    def _has_flat_index(self) -> bool:
-        """Whether no index of the function's frames has several levels, whose labels would be tuples."""
-        calls = [
-            item
-            for item in self.module.within(self.node)
-            if isinstance(item, ast.Call) and isinstance(item.func, ast.Attribute)
-        ]
-        keyed = [argument(call, 0, "by", "keys") for call in calls if call.func.attr in ("groupby", "set_index")]  # type: ignore[attr-defined]
-        return all(self.of(key) == "str" for key in keyed)
-
-    def _is_plain_table(self, node: ast.AST | None) -> bool:
-        """Whether it is a pandas object that holds only what JSON has."""
-        if node is None or frames.may_hold_objects(self.module.within(self.node)):
-            return False
-        if isinstance(node, ast.Name):
-            return self._is_plain_name(node)
-        if isinstance(node, ast.Subscript) or isinstance(node, ast.Attribute) and node.attr in frames.KEEP_PLAIN:
-            return self._is_plain_table(node.value)
-        if isinstance(node, ast.BinOp):
-            return any(map(self._is_plain_table, (node.left, node.right))) and self._are_plain([node.left, node.right])
-        if not isinstance(node, ast.Call):
-            return False
-        given = [*node.args, *(keyword.value for keyword in node.keywords)]
-        function = self.project.dotted(self.module, node.func)
-        if function in (
-            "pandas.DataFrame",
-            "pandas.json_normalize",
-            "pandas.merge",
-            "pandas.concat",
-            "pandas.read_csv",
-        ):
-            return self._are_plain(given[function.endswith("csv") :])
-        several = any(isinstance(item, ast.List) for part in node.args for item in ast.walk(part))
-        if several and ast.unparse(node.func).endswith((".agg", ".aggregate")):
-            return False  # Its columns would be tuples.
-        return self._is_plain_table(node.func) and self._are_plain(given)
-
-    def _are_plain(self, nodes: Iterable[ast.expr | None]) -> bool:
-        def plain(node: ast.expr | None) -> bool:
-            if isinstance(node, ast.Tuple | ast.List | ast.Dict):
-                return self._are_plain(node.values if isinstance(node, ast.Dict) else node.elts)
-            simple = (
-                isinstance(node, ast.Compare)
-                or isinstance(node, ast.Name)
-                and node.id in ("int", "float", "str", "bool")
-            )
-            return simple or self.of(node) in _JSON or self._is_plain_table(node)
-
-        return all(map(plain, nodes))
-
-    def _is_plain_name(self, node: ast.Name) -> bool:
-        scope = self.module.owner.get(node)
-        if not scope or not self.module.contains(self.node, scope.node):
-            return False
-        if (key := (scope, node.id)) in self._open:
-            return True
-        self._open.append(key)
-        stores = [self.module.statement(read) for read in scope.reads.get(node.id, ()) if mutates(self.module, read)]
-        plain = all(map(self._is_plain_table, self._sources(node))) and self._are_plain(
-            item.value if isinstance(item, ast.Assign | ast.AugAssign) else None for item in stores
-        )
-        self._open.pop()
-        return plain

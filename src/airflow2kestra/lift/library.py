@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from airflow2kestra.lift.airflow import builds_graph, is_airflow, is_factory
+from airflow2kestra.lift.facts import Facts, lacking
 from airflow2kestra.lift.layout import LEXEME
 from airflow2kestra.lift.paths import path_edits
 from airflow2kestra.lift.project import Member, Project, project_of, remembered
@@ -19,7 +20,7 @@ from airflow2kestra.lift.rewrite import (
     lacking_line,
     moved,
 )
-from airflow2kestra.lift.scan import Facts, lacking, study
+from airflow2kestra.lift.scan import study
 from airflow2kestra.lift.scopes import Function, bound_name
 from airflow2kestra.lift.secrets import secrets_of
 from airflow2kestra.lift.source import NEEDED, Edit, Import, Module, outermost, surviving
@@ -147,29 +148,32 @@ def copy_of(project: Project, module: Module) -> Copy:
     edits += secrets_of(project, module).masks
 
     def wanted(alias: ast.alias) -> bool:
-        item, name = moved(project, module, alias), bound_name(alias)
-        if not item or name in lost.names or _import_loss(project, module, alias):
-            return False
-        origin = project.origin(module, alias)
-        if isinstance(origin, Member) and not (origin.name and isinstance(project.top_level(*origin), str)):
-            facts.members[Member(origin.module, "")] = module.place(alias)
-            return True
-        meant = name == "*" or item.module == "__future__" or "noqa" in module.lines[alias.lineno - 1]
-        if name in read or (
-            meant and not is_airflow(getattr(origin, "module", "") if isinstance(origin, Import) else "")
-        ):
-            if not _is_optional(module, alias):
-                facts.imports[item] = module.place(alias)
-            return True
-        return _is_optional(module, alias) and isinstance(origin, Import) and not is_airflow(origin.module)
+        return _keeps_import(project, module, alias, read, facts)
 
     imports = [node for item in kept for node in module.within(item) if isinstance(node, ImportStatement)]
     imports = [node for node in imports if module.at[node] is module.top]
     edits += import_edits(project, module, imports, wanted)
     present = {moved(project, module, a) for node in imports if node in kept for a in node.names if wanted(a)}
-    text = _with_needs(module, outermost(edits), present, facts)
+    text = _with_needs(project, module, outermost(edits), present, facts)
     text += "".join(f"\n{lacking_line(name)}" for name in sorted(read & lost.names.keys()))
     return Copy(f"{text.strip()}\n".lstrip(), facts)
+
+
+def _keeps_import(project: Project, module: Module, alias: ast.alias, read: set[str], facts: Facts) -> bool:
+    item, name, origin = moved(project, module, alias), bound_name(alias) or "", project.origin(module, alias)
+    if not item or name in losses(project, module).names or _import_loss(project, module, alias):
+        return False
+    # Another module may take any name from this one, but for those that it is sent elsewhere for.
+    offered = not project.handed_on(Member(module, name)) and (isinstance(origin, Member) or "." not in alias.name)
+    meant = item.module == "__future__" or "noqa" in module.lines[alias.lineno - 1] or _is_optional(module, alias)
+    airflow = isinstance(origin, Import) and is_airflow(origin.module)
+    if name not in read and not offered and (airflow or not meant):
+        return False
+    if isinstance(origin, Member):
+        facts.members[Member(origin.module, "")] = module.place(alias)
+    elif airflow or not _is_optional(module, alias):
+        facts.imports[item] = module.place(alias)
+    return True
 
 
 def _is_optional(module: Module, alias: ast.alias) -> bool:
@@ -179,7 +183,9 @@ def _is_optional(module: Module, alias: ast.alias) -> bool:
 def _add_import_time(facts: Facts, more: Facts, deferred: bool) -> None:
     """Only what importing needs: the words and paths of a module count where a task reaches them."""
     more.usage.words, more.usage.strings, more.usage.host_paths = set(), set(), set()
-    more.members = {member: place for member, place in more.members.items() if not deferred or not member.name}
+    more.members = {
+        member if not deferred else Member(member.module, ""): place for member, place in more.members.items()
+    }
     if deferred:
         more.files, more.usage.findings = set(), []
     facts.add(more)
@@ -191,13 +197,15 @@ def _stale_exports(module: Module, lost: Losses) -> list[ast.stmt]:
     return [item for item in statements if lost.names and item in module.tree.body and item not in lost.statements]
 
 
-def _with_needs(module: Module, edits: list[Edit], present: set[Import | None], facts: Facts) -> str:
+def _with_needs(project: Project, module: Module, edits: list[Edit], present: set[Import | None], facts: Facts) -> str:
     names: dict[Import, Import] = {}
     for item in {edit.needs for edit in edits if edit.needs}:
         others = [node for node in module.owner if bound_name(node) == item.bound and not isinstance(node, ast.alias)]
         clash = others or any(other and other != item and other.bound == item.bound and other.name for other in present)
         names[item] = item._replace(alias=f"_{item.bound}") if clash else item
         facts.imports[item] = module.place(module.tree)
+        if isinstance(member := project.imported(item._replace(alias=None)), Member):
+            facts.members[Member(member.module, "")] = module.place(module.tree)
     edits = [
         edit._replace(text=edit.text.replace(NEEDED, names[edit.needs].bound)) if edit.needs else edit for edit in edits
     ]

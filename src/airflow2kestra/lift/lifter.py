@@ -117,6 +117,8 @@ class Lifter(Cutter):
             for unit in ambient(self.project, module):
                 if self._can_run(module, unit):
                     self._statement(module, unit)
+                    if piece := self.space.pieces[unit]:
+                        piece.sets_up = True
                 else:
                     message = "This line sets up the process with values from the DAG. Do the same in the task."
                     self.facts.usage.findings.append(
@@ -167,7 +169,7 @@ class Lifter(Cutter):
         project, name = self.project, bound_name(aliases[0]) or ""
         items = list(dict.fromkeys(item for alias in aliases if (item := moved(project, module, alias))))
         origin = project.origin(module, aliases[-1])
-        if isinstance(origin, Member) and origin.name and self._is_left_out(origin):
+        if isinstance(origin, Member) and origin.name and member_loss(project, origin):
             return self._left_out(module, scope, name, origin)
         if not items:
             local = self.space.claim((scope, name), name)
@@ -183,9 +185,6 @@ class Lifter(Cutter):
             if not any(module.contains(unit, alias) for alias in aliases) and self._can_run(module, unit):
                 self._statement(module, unit)
         return local
-
-    def _is_left_out(self, member: Member) -> bool:
-        return bool(member_loss(self.project, member)) and not isinstance(self.project.top_level(*member), str)
 
     def _left_out(self, module: Module, scope: Scope, name: str, member: Member) -> str:
         """Lifts what the copy of another module lacks into the script itself."""

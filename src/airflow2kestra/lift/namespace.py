@@ -2,7 +2,6 @@
 
 import builtins
 import keyword
-import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -43,6 +42,7 @@ class Piece:
     reads: set[str] = field(default_factory=set)
     last_line: int = 0
     block: bool = False  # a function or a class
+    sets_up: bool = False  # It changes the process, so imports that came after it still do.
     origin: object = None  # the scope in which it ran, where it is as written
 
 
@@ -124,14 +124,13 @@ class Namespace:
                 emit(piece)
         return [piece for piece, late in done.items() if not late], [piece for piece, late in done.items() if late]
 
-    def import_text(self, code: str, is_local: Callable[[Import], bool]) -> str:
-        """The imports that `code` names, grouped and sorted as isort would."""
-        words = set(re.findall(r"\w+", code))
+    def import_text(self, words: set[str], is_local: Callable[[Import], bool], first: bool = True) -> str:
+        """The imports of these names, grouped and sorted as isort would."""
         groups: list[list[Import]] = [[], [], [], []]
         for item in self.imports:
             if item.module == "__future__":
-                groups[0].append(item)
-            elif item.bound in words or item.name == "*":
+                groups[0] += [item] * first
+            elif item.bound in words or (first and item.name == "*"):
                 groups[1 if is_standard(item.module) else 3 if is_local(item) else 2].append(item)
         return "\n\n".join("\n".join(import_lines(sorted(group, key=_import_order))) for group in groups if group)
 

@@ -5,49 +5,54 @@ import sys
 from collections.abc import Iterable
 
 # Imported under their own name, with `-` for `_`.
-_SAME = """aiohttp alembic altair anthropic arrow astropy asyncpg authlib awswrangler babel backoff bcrypt bleach boto
-boto3 botocore cachetools catboost cattrs celery cerberus certifi chardet charset_normalizer chromadb click
+_SAME = """
+aiohttp alembic altair anthropic arrow astropy asyncpg authlib awswrangler babel backoff bcrypt bleach boto boto3
+botocore cachetools catboost cattrs celery cerberus certifi chardet charset_normalizer chromadb click
 clickhouse_connect clickhouse_driver cloudpickle cloudscraper cohere colorama confluent_kafka croniter cryptography
 cx_Oracle dask databricks_cli datadog datasets dateparser db_dtypes deepdiff deltalake dill django dlt docker dropbox
-duckdb elasticsearch emoji evidently fabric fake_useragent faker fastapi fastavro fastparquet feast feedparser filelock
-fiona firebase_admin flask folium fsspec ftfy gcsfs gdown gensim geoalchemy2 geojson geopandas geopy gql
+duckdb elasticsearch emails emoji evidently fabric fake_useragent faker fastapi fastavro fastparquet feast feedparser
+filelock fiona firebase_admin flask folium fsspec ftfy gcsfs gdown gensim geoalchemy2 geojson geopandas geopy gql
 great_expectations gspread gspread_dataframe h3 h5py hdfs holidays hopsworks html2text html5lib httplib2 httpx
-huggingface_hub humanize hvac ijson imageio influxdb influxdb_client jinja2 jira jmespath joblib jsonlines jsonpickle
-jsonschema kaggle kagglehub keras kubernetes langchain langchain_community langchain_core langchain_openai
-langchain_text_splitters langdetect ldap3 lightgbm loguru looker_sdk lxml markdown markdownify markupsafe marshmallow
-matplotlib minio mlflow more_itertools msal msgpack natsort nbformat neo4j networkx nltk numba numpy oauth2client
-oauthlib ollama openai openpyxl optuna oracledb orjson packaging pandas pandas_gbq pandera papermill paramiko pdfplumber
-pendulum pika pinecone playwright plotly polars praw prometheus_client prophet psutil py7zr pyarrow pyathena pycountry
-pydantic pydantic_settings pydash pyhive pyiceberg pymongo pymssql pymysql pyodbc pypdf pypdf2 pyproj pysftp pyspark
-pytesseract pytest pytz qdrant_client rapidfuzz rasterio ratelimit ray rdflib redis redshift_connector regex reportlab
-requests requests_oauthlib requests_toolbelt retry retrying rich s3fs sagemaker scipy scrapy seaborn selenium sendgrid
-sentence_transformers sentry_sdk setuptools shap shapely simple_salesforce simplejson six slack_sdk smart_open spacy
-spotipy sqlalchemy sqlalchemy_utils sqlglot sqlmodel sqlparse sshtunnel statsd statsmodels stripe structlog supabase
-tableauserverclient tabulate tenacity tensorflow textblob tiktoken toml tomli toolz torch torchvision tqdm transformers
-trino tweepy twilio typer typing_extensions tzlocal ujson unidecode urllib3 validators vertica_python wandb
-webdriver_manager werkzeug wget wordcloud xarray xgboost xlrd xlsxwriter xmltodict yfinance zeep zstandard"""
-_OTHER = """Crypto=pycryptodome Cryptodome=pycryptodomex MySQLdb=mysqlclient OpenSSL=pyopenssl PIL=pillow
-apiclient=google-api-python-client atlassian=atlassian-python-api attr=attrs attrs=attrs azure.cosmos=azure-cosmos
-azure.core=azure-core azure.identity=azure-identity azure.keyvault.secrets=azure-keyvault-secrets
+huggingface_hub humanize hvac ijson imageio inflect inflection influxdb influxdb_client jinja2 jira jmespath joblib
+jsonlines jsonpickle jsonschema kaggle kagglehub keras kubernetes langchain langchain_community langchain_core
+langchain_openai langchain_text_splitters langdetect ldap3 lightgbm loguru looker_sdk lxml markdown markdownify
+markupsafe marshmallow matplotlib minio mlflow more_itertools msal msgpack multidict natsort nbformat neo4j networkx
+nltk numba numpy oauth2client oauthlib ollama openai openpyxl optuna oracledb orjson packaging pandas pandas_gbq
+pandera papermill paramiko pdfplumber pendulum pika pinecone playwright plotly polars praw prometheus_client prophet
+psutil py7zr pyarrow pyathena pycountry pydantic pydantic_settings pydash pyhive pyiceberg pymarc pymongo pymssql
+pymysql pyodbc pypdf pypdf2 pyproj pysftp pyspark pytesseract pytest pytz qdrant_client rapidfuzz rasterio ratelimit
+ray rdflib redis redshift_connector regex reportlab requests requests_oauthlib requests_toolbelt retry retrying rich
+s3fs s3path sagemaker scipy scrapy seaborn selenium sendgrid sentence_transformers sentry_sdk setuptools shap shapely
+simple_salesforce simplejson six slack_sdk smart_open spacy spotipy sqlalchemy sqlalchemy_utils sqlglot sqlmodel
+sqlparse sshtunnel statsd statsmodels stripe structlog supabase tableauserverclient tabulate tenacity tensorflow
+textblob tiktoken timeout_decorator toml tomli toolz torch torchvision tqdm transformers trino tweepy twilio typer
+typing_extensions tzlocal ujson unidecode urllib3 validators vertica_python wandb webdriver_manager werkzeug wget
+wordcloud xarray xgboost xlrd xlsxwriter xmltodict yarl yfinance zeep zstandard zulip
+"""
+_OTHER = """
+apiclient=google-api-python-client atlassian=atlassian-python-api attr=attrs attrs=attrs azure.core=azure-core
+azure.cosmos=azure-cosmos azure.identity=azure-identity azure.keyvault.secrets=azure-keyvault-secrets
 azure.storage.blob=azure-storage-blob azure.storage.filedatalake=azure-storage-file-datalake bs4=beautifulsoup4
-bson=pymongo cassandra=cassandra-driver cv2=opencv-python-headless databricks.sdk=databricks-sdk
-databricks.sql=databricks-sql-connector datahub=acryl-datahub dateutil=python-dateutil dbt=dbt-core
-decouple=python-decouple delta=delta-spark discord=discord.py dns=dnspython docx=python-docx dotenv=python-dotenv
-facebook_business=facebook-business faiss=faiss-cpu fitz=pymupdf fpdf=fpdf2 git=gitpython github=pygithub
-gitlab=python-gitlab gnupg=python-gnupg google.ads=google-ads google.analytics.data_v1beta=google-analytics-data
-google.api_core=google-api-core google.auth=google-auth google.cloud.exceptions=google-cloud-core
-google.cloud.secretmanager=google-cloud-secret-manager google.cloud.storage_transfer=google-cloud-storage-transfer
-google.cloud.sql=cloud-sql-python-connector google.genai=google-genai google.generativeai=google-generativeai
-google.oauth2=google-auth google.protobuf=protobuf google_auth_oauthlib=google-auth-oauthlib
-googleapiclient=google-api-python-client grpc=grpcio imblearn=imbalanced-learn jose=python-jose jwt=pyjwt
-kafka=kafka-python ldap=python-ldap Levenshtein=levenshtein magic=python-magic mpl_toolkits=matplotlib
-mysql=mysql-connector-python office365=office365-rest-python-client opensearchpy=opensearch-py
-pkg_resources=setuptools pptx=python-pptx prestodb=presto-python-client psycopg=psycopg[binary]
-psycopg2=psycopg2-binary ruamel=ruamel.yaml serial=pyserial skimage=scikit-image sklearn=scikit-learn
-slack=slackclient slugify=python-slugify smb=pysmb snowflake=snowflake-connector-python
-snowflake.connector.pandas_tools=snowflake-connector-python[pandas] snowflake.snowpark=snowflake-snowpark-python
-snowflake.sqlalchemy=snowflake-sqlalchemy soda=soda-core telebot=pytelegrambotapi telegram=python-telegram-bot
-vertexai=google-cloud-aiplatform weaviate=weaviate-client websocket=websocket-client yaml=pyyaml"""
+bson=pymongo cassandra=cassandra-driver Crypto=pycryptodome Cryptodome=pycryptodomex cv2=opencv-python-headless
+databricks.sdk=databricks-sdk databricks.sql=databricks-sql-connector datahub=acryl-datahub dateutil=python-dateutil
+dbt=dbt-core decouple=python-decouple delta=delta-spark discord=discord.py dns=dnspython docx=python-docx
+dotenv=python-dotenv facebook_business=facebook-business faiss=faiss-cpu fitz=pymupdf fpdf=fpdf2 git=gitpython
+github=pygithub gitlab=python-gitlab gnupg=python-gnupg google.ads=google-ads
+google.analytics.data_v1beta=google-analytics-data google.api_core=google-api-core google.auth=google-auth
+google.cloud.exceptions=google-cloud-core google.cloud.secretmanager=google-cloud-secret-manager
+google.cloud.sql=cloud-sql-python-connector google.cloud.storage_transfer=google-cloud-storage-transfer
+google.genai=google-genai google.generativeai=google-generativeai google.oauth2=google-auth google.protobuf=protobuf
+google_auth_oauthlib=google-auth-oauthlib googleapiclient=google-api-python-client grpc=grpcio
+imblearn=imbalanced-learn influxdb_client_3=influxdb3-python jose=python-jose jwt=pyjwt kafka=kafka-python
+ldap=python-ldap Levenshtein=levenshtein magic=python-magic mpl_toolkits=matplotlib mysql=mysql-connector-python
+MySQLdb=mysqlclient office365=office365-rest-python-client opensearchpy=opensearch-py OpenSSL=pyopenssl PIL=pillow
+pkg_resources=setuptools pptx=python-pptx prestodb=presto-python-client psycopg2=psycopg2-binary
+psycopg=psycopg[binary] ruamel=ruamel.yaml serial=pyserial skimage=scikit-image sklearn=scikit-learn slack=slackclient
+slugify=python-slugify smb=pysmb snowflake.connector.pandas_tools=snowflake-connector-python[pandas]
+snowflake.snowpark=snowflake-snowpark-python snowflake.sqlalchemy=snowflake-sqlalchemy
+snowflake=snowflake-connector-python soda=soda-core telebot=pytelegrambotapi telegram=python-telegram-bot
+vertexai=google-cloud-aiplatform weaviate=weaviate-client websocket=websocket-client yaml=pyyaml
+"""
 _PACKAGES = {name.lower(): name.lower().replace("_", "-") for name in _SAME.split()} | {
     name.lower(): package for name, package in (pair.split("=") for pair in _OTHER.split())
 }

@@ -69,7 +69,26 @@ class Project:
         return _dotted(self.library_path(path))
 
     def origin(self, module: Module, alias: ast.alias) -> Import | Member:
-        """What one name of an import statement gives. For `import a.b`, the module `a.b`."""
+        """What one name of an import statement gives, at its source. For `import a.b`, the module `a.b`."""
+        if ("origin", alias) not in self.memo:
+            found = self.memo["origin", alias] = self._origin(module, alias)
+            if isinstance(found, Member) and (handed_on := self.handed_on(found)):
+                self.memo["origin", alias] = self.origin(found.module, handed_on)
+        return self.memo["origin", alias]  # type: ignore[no-any-return]
+
+    def handed_on(self, member: Member) -> ast.alias | None:
+        """The import by which a module has this name. Its copy may lack that, unless it is a package's own export."""
+        bindings = member.module.top.bindings.get(member.name, []) if member.name != "*" else []
+        aliases = [binding for binding in bindings if isinstance(binding, ast.alias)]
+        if not aliases or len(aliases) < len(bindings) or ("." in aliases[0].name and not aliases[0].asname):
+            return None
+        origins = [self._origin(member.module, alias) for alias in aliases]
+        if isinstance(origins[0], Member):
+            return None if member.module.path.endswith("__init__.py") else aliases[0]
+        airflow = all(isinstance(item, Import) and item.module.startswith("airflow") for item in origins)
+        return aliases[0] if len(aliases) == 1 or airflow else None
+
+    def _origin(self, module: Module, alias: ast.alias) -> Import | Member:
         statement = module.parent[alias]
         if not isinstance(statement, ast.ImportFrom):
             return self.imported(Import(alias.name, None, alias.asname))
@@ -179,7 +198,7 @@ def project_of(source: SourceFile) -> Project:
         _project.cache_clear()
         project = _project(roots, source.project_root or roots[0])
     project.reading = source
-    project.requirements = Requirements(getattr(source, "requirements", ()))
+    project.requirements = Requirements(getattr(source, "requirements", {}).values())
     return project
 
 

@@ -5,11 +5,12 @@ import os
 import re
 
 from airflow2kestra.lift import hooks
+from airflow2kestra.lift.facts import CONNECTIONS, VARIABLES, Facts, Via, is_connection_name
 from airflow2kestra.lift.library import copy_of, losses, outer_reads, packages_above
 from airflow2kestra.lift.packages import is_standard
 from airflow2kestra.lift.project import Member, Project, remembered
 from airflow2kestra.lift.rewrite import ImportStatement, base_edits
-from airflow2kestra.lift.scan import CONNECTIONS, VARIABLES, Facts, Via, is_connection_name, study
+from airflow2kestra.lift.scan import study
 from airflow2kestra.lift.scopes import Function
 from airflow2kestra.lift.source import Import, Module
 from airflow2kestra.lift.units import units
@@ -84,7 +85,7 @@ class Reach:
     def _import(self, item: Import, place: Place) -> None:
         usage, requirements = self.usage, self.project.requirements
         if item.module.partition(".")[0] == index.PACKAGE:
-            whole = item.module == index.PACKAGE
+            whole = item.module == index.PACKAGE and item.name in index.MODULES
             usage.support.add(f"{index.PACKAGE}.{index.MODULES[item.name or '']}" if whole else item.module)
             usage.support_names.add(item.name or "")
             usage.packages |= {requirements.pinned(package) for package in hooks.requirements(item, usage.words)}

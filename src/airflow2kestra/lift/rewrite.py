@@ -20,26 +20,25 @@ ImportStatement = ast.Import | ast.ImportFrom
 @remembered
 def moved(project: Project, module: Module, alias: ast.alias) -> Import | None:
     """The import that takes the place of this one. None where there is none, or each use gets its own."""
-    origin = project.origin(module, alias)
-    if isinstance(origin, Import):
-        if not is_airflow(origin.module):
-            return None if origin.module.startswith(".") else origin
-        return supported(origin.dotted, alias.asname) if origin.name or alias.asname else None
-    # A copy keeps only the imports that it uses, so what a module merely hands on is taken from its source.
-    if origin.name not in ("", "*") and isinstance(handed_on := project.top_level(*origin), str):
-        return installed(handed_on, bound_name(alias) or "")
-    name = project.import_name(origin.module.path)
-    if origin.name:
-        return Import(name, origin.name, alias.asname)
-    if isinstance(module.parent[alias], ast.Import) and not alias.asname:
-        return Import(name) if name == alias.name else None
-    return module_import(name, bound_name(alias))
+    origin, bound = project.origin(module, alias), bound_name(alias) or ""
+    if isinstance(module.parent[alias], ast.ImportFrom) or alias.asname:
+        return direct_import(project, origin, bound)
+    name = origin.module if isinstance(origin, Import) else project.import_name(origin.module.path)
+    return Import(name) if name == alias.name and not (isinstance(origin, Import) and is_airflow(name)) else None
 
 
-def installed(dotted: str, bound: str) -> Import | None:
-    """The import of something installed, under the name `bound`."""
-    item = module_import(dotted, bound)
-    return supported(dotted, item.alias) if is_airflow(dotted) else item
+def direct_import(project: Project, origin: Import | Member, bound: str) -> Import | None:
+    """The import that gives `origin` the name `bound`."""
+    if isinstance(origin, Member):
+        name = project.import_name(origin.module.path)
+        item = Import(name, origin.name) if origin.name else module_import(name)
+    elif is_airflow(origin.module) or origin.module.startswith("."):
+        if not (found := supported(origin.dotted) if is_airflow(origin.module) else None):
+            return None
+        item = found
+    else:
+        item = origin
+    return item._replace(alias=None if bound == (item.name or item.module) else bound)
 
 
 def module_import(name: str, bound: str | None = None) -> Import:
@@ -99,17 +98,15 @@ def _use(project: Project, module: Module, node: ast.Name) -> list[Edit]:
                 return [Edit(*module.span(link), NEEDED, item)]
         found_modules = [(link, found) for link in links if isinstance(found := project.lookup(module, link), Member)]
         if found_modules:
-            link, member = found_modules[-1]
-            return [Edit(*module.span(link), NEEDED, module_import(project.import_name(member.module.path)))]
+            link, package = found_modules[-1]
+            return [Edit(*module.span(link), NEEDED, module_import(project.import_name(package.module.path)))]
     # What one of the user's modules only hands on, through `*` or as an attribute.
     for owner, link in zip([None, *links], links, strict=False):
-        through = (
-            isinstance(project.lookup(module, owner), Member)
-            if owner
-            else node not in module.owner and project.starred(module, node.id)
-        )
-        dotted = project.dotted(module, link) if through else ""
-        if dotted and (item := installed(dotted, getattr(link, "attr", node.id))):
+        name, holder = getattr(link, "attr", node.id), project.lookup(module, owner) if owner else None
+        member = Member(holder.module, name) if isinstance(holder, Member) else None
+        member = project.starred(module, name) if not owner and node not in module.owner else member
+        alias = member and project.handed_on(member)
+        if member and alias and (item := direct_import(project, project.origin(member.module, alias), name)):
             return [Edit(*module.span(link), NEEDED, item)]
     last = next((link for link in links if isinstance(link, ast.Attribute) and link.attr == "function"), None)
     if last and names_task(project, module, last.value):

@@ -3,83 +3,25 @@
 import ast
 import os
 import re
-from dataclasses import dataclass, field, fields
 from typing import Any
 
 from airflow2kestra.lift import hooks
 from airflow2kestra.lift.airflow import chain, is_airflow, supported
 from airflow2kestra.lift.constants import UNKNOWN, Constants, argument
+from airflow2kestra.lift.facts import CONNECTIONS, VARIABLES, Facts, Via, is_connection_name, lacking
 from airflow2kestra.lift.paths import data_files
 from airflow2kestra.lift.project import Bound, Member, Project
-from airflow2kestra.lift.rewrite import module_import, names_task
+from airflow2kestra.lift.rewrite import names_task
 from airflow2kestra.lift.scopes import Routine, defaults, parameters
 from airflow2kestra.lift.secrets import secrets_of
 from airflow2kestra.lift.source import Edit, Import, Module, outermost, surviving
 from airflow2kestra.lift.units import members
-from airflow2kestra.lift.usage import Usage
 from airflow2kestra.lift.xcom import pulls_of
-from airflow2kestra.model.findings import Finding, Grade, Place
+from airflow2kestra.model.findings import Finding, Grade
 
-_HOST_PATH = re.compile(
-    r"(?:~|/(?:opt|home|usr|var|tmp|etc|mnt|data|srv|root|app|media|Users|shared|airflow))(?:/[^\s\"']*)?"
-)
 _PROCESSES = re.compile(
     r"subprocess\.(?:run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|os\.(?:system|popen)"
 )
-_CONNECTION = re.compile(r"(?i)conn(?:ection)?_?id$")
-
-
-@dataclass(frozen=True, slots=True)
-class Via:
-    """A value that arrives through a parameter or attribute of this name."""
-
-    name: str
-
-
-@dataclass(slots=True)
-class Facts:
-    """`given` holds, by name, the values seen to go into parameters and attributes; None is one that is not known."""
-
-    usage: Usage = field(default_factory=Usage)
-    imports: dict[Import, Place] = field(default_factory=dict)
-    members: dict[Member, Place] = field(default_factory=dict)
-    files: set[str] = field(default_factory=set)
-    given: dict[str, set[str | Via | None]] = field(default_factory=dict)
-
-    def add(self, other: "Facts") -> None:
-        for item in fields(Usage):
-            mine, theirs = getattr(self.usage, item.name), getattr(other.usage, item.name)
-            if isinstance(mine, bool):
-                setattr(self.usage, item.name, mine or theirs)
-            elif isinstance(mine, list):
-                mine += [finding for finding in theirs if finding not in mine]
-            elif item.name != "local":
-                mine |= theirs
-        self.imports |= other.imports
-        self.members |= other.members
-        self.files |= other.files
-        for name, values in other.given.items():
-            self.given.setdefault(name, set()).update(values)
-
-    def note_text(self, text: str) -> None:
-        self.usage.strings.add(text)
-        if text.isidentifier():
-            self.usage.words.add(text)
-        elif _HOST_PATH.fullmatch(text):
-            self.usage.host_paths.add(text)
-
-
-# The keys of `Facts.given` under which the keys of Variables and the ids of connections are gathered.
-VARIABLES, CONNECTIONS = "<variables>", "<connections>"
-
-
-def is_connection_name(name: str) -> bool:
-    return bool(_CONNECTION.search(name))
-
-
-def lacking(dotted: str, place: Place | None) -> Finding:
-    message = f"The code uses `{dotted}`, which exists only on Airflow. Rewrite that part without it."
-    return Finding("airflow-name", "manual", message, place)
 
 
 def study(
@@ -94,7 +36,11 @@ def study(
     nodes = module.within(root) if nodes is None else nodes
     facts = scan(project, module, surviving(module, nodes, edits), constants)
     secrets, done = secrets_of(project, module), set(outermost(edits))
-    facts.imports |= {edit.needs: module.place(root) for edit in done if edit.needs}
+    for item in sorted({edit.needs for edit in done if edit.needs}, key=lambda item: item.dotted):
+        facts.imports[item] = module.place(root)
+        if isinstance(member := project.imported(item._replace(alias=None)), Member):
+            names = [member.name] if member.name else ["", *member.module.top.bindings]
+            facts.members |= {Member(member.module, name): module.place(root) for name in names}
     for node in nodes:
         if node in secrets.found and not done.isdisjoint(secrets.edits(module, node)):
             facts.usage.secrets |= {name: secret_place(project, module, name) for name in secrets.found[node][2]}
@@ -165,17 +111,15 @@ class _Scanner:
         place = self.module.place(node)
         aliases = [binding for binding in self.module.bindings(node) if isinstance(binding, ast.alias)]
         origins = [self.project.origin(self.module, alias) for alias in aliases]
-        for alias, origin in zip(aliases, list(origins), strict=True):
-            if isinstance(origin, Member) and origin.name and (dotted := self.project.dotted(self.module, node)):
-                origins[aliases.index(alias)] = module_import(dotted, node.id)
-            elif isinstance(origin, Member):
+        for origin in origins:
+            if isinstance(origin, Member):
                 self.facts.members[Member(origin.module, "")] = place
                 self.facts.members |= dict.fromkeys(members(self.project, self.module, node, origin), place)
         if node not in self.module.owner and (member := self.project.starred(self.module, node.id)):
             self.facts.members[member] = place
         imports = [origin for origin in origins if isinstance(origin, Import)]
         ours = [item for item in imports if is_airflow(item.module) or item.module.startswith(".")]
-        found = [item for origin in ours if origin.name or origin.alias if (item := supported(origin.dotted))]
+        found = [item for origin in ours if (item := supported(origin.dotted))]
         if ours and not found:
             names = [self.project.dotted(self.module, link) for link in chain(self.module, node)]
             self.usage.findings.append(lacking(names[-1 if ours[0].name is None else 0] or ours[0].dotted, place))

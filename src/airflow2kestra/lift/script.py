@@ -13,10 +13,11 @@ from airflow2kestra import credentials
 from airflow2kestra.lift import layout
 from airflow2kestra.lift.callee import find_routine, own_decorators
 from airflow2kestra.lift.constants import Constants
+from airflow2kestra.lift.facts import Facts
 from airflow2kestra.lift.namespace import DAG, Namespace, Piece, spaced
+from airflow2kestra.lift.packages import is_standard
 from airflow2kestra.lift.project import Member, project_of
 from airflow2kestra.lift.reach import Reach
-from airflow2kestra.lift.scan import Facts
 from airflow2kestra.lift.source import Import
 from airflow2kestra.lift.spelling import Speller
 from airflow2kestra.lift.xcom import context_use, plain_edits
@@ -136,11 +137,8 @@ class Script:
         body = "\n".join(main) or "pass"
         if self.uses_dag or DAG in layout.identifiers(body):
             body = self._with_dag(body, spaced(late, 1))
-        code = "\n\n\n".join(filter(None, [spaced(early), f'if __name__ == "__main__":\n{layout.indented(body)}']))
-        imports = self._space.import_text(code, self._is_local)
-        gap = "\n\n\n" if early and early[0].block else "\n\n"
         head = f"{layout.docstring(credentials.redact(docstring))}\n\n" if docstring.strip() else ""
-        text = f"{head}{imports + gap if imports else ''}{code}\n"
+        text = head + self._body(early, f'if __name__ == "__main__":\n{layout.indented(body)}\n')
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -149,6 +147,25 @@ class Script:
             message = f"The code is not valid once moved into a script ({error.msg}). Write the task's script by hand."
             raise Unsupported("source-not-found", message, self.dag.place) from error
         return text
+
+    def _body(self, pieces: list[Piece], main: str) -> str:
+        words = set(re.findall(r"\w+", "\n".join([main, *(piece.text for piece in pieces)])))
+        set_up = max((at + 1 for at, piece in enumerate(pieces) if piece.sets_up), default=0)
+        if set_up and (later := words & self._imported_after(pieces[:set_up])):
+            words -= later
+            imports = Piece(self._space.import_text(later, self._is_local, False), (0, "", 0), set())
+            pieces = [*pieces[:set_up], imports, *pieces[set_up:]]
+        imports_text = self._space.import_text(words, self._is_local)
+        gap = "\n\n\n" if pieces and pieces[0].block else "\n\n"
+        return (imports_text and imports_text + gap) + "\n\n\n".join(filter(None, [spaced(pieces), main]))
+
+    def _imported_after(self, pieces: list[Piece]) -> set[str]:
+        """The names that the DAG file imports only once these pieces have set up the process."""
+        line = min(piece.order[2] for piece in pieces if piece.sets_up)
+        home = self._project.module(self.source.path)
+        later = {name for name, bindings in home.top.bindings.items() if home.place(bindings[0]).line > line}
+        imported = {item.bound for item in self._space.imports if not is_standard(item.module)}
+        return later & imported - set().union(*(piece.reads for piece in pieces))
 
     def _with_dag(self, body: str, late: str) -> str:
         lines, statements = body.split("\n"), ast.parse(body).body

@@ -56,6 +56,8 @@ class Secrets:
 @remembered
 def secrets_of(project: Project, module: Module) -> Secrets:
     secrets = Secrets(project.import_name(module.path))
+    if (file := project.module(module.path)) is not module:
+        secrets.names, secrets.lines = secrets_of(project, file).names, secrets_of(project, file).lines
     texts = [(node, *_text(node)) for node in module.nodes if _is_text(module, node)]
     found = {}
     for node, text, fields in texts:

@@ -11,13 +11,14 @@ from zoneinfo import ZoneInfo
 from airflow2kestra import credentials
 from airflow2kestra.credentials import Span
 from airflow2kestra.lift.airflow import is_airflow, supported
+from airflow2kestra.lift.facts import CONNECTIONS, is_connection_name, lacking
 from airflow2kestra.lift.layout import Group, call_text, string
 from airflow2kestra.lift.lifter import Lifter
 from airflow2kestra.lift.namespace import DAG, Namespace
 from airflow2kestra.lift.project import Member, Project, project_of
 from airflow2kestra.lift.reach import UNNAMED
 from airflow2kestra.lift.rewrite import module_import
-from airflow2kestra.lift.scan import CONNECTIONS, is_connection_name, lacking, secret_place
+from airflow2kestra.lift.scan import secret_place
 from airflow2kestra.lift.secrets import joined, secrets_of
 from airflow2kestra.lift.source import Import, Module
 from airflow2kestra.lift.usage import Pull

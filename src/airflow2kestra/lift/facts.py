@@ -1,0 +1,67 @@
+"""What was seen in some code, before it is followed into other modules and becomes a `Usage`."""
+
+import re
+from dataclasses import dataclass, field, fields
+
+from airflow2kestra.lift.project import Member
+from airflow2kestra.lift.source import Import
+from airflow2kestra.lift.usage import Usage
+from airflow2kestra.model.findings import Finding, Place
+
+_HOST_PATH = re.compile(
+    r"(?:~|/(?:opt|home|usr|var|tmp|etc|mnt|data|srv|root|app|media|Users|shared|airflow))(?:/[^\s\"']*)?"
+)
+_CONNECTION = re.compile(r"(?i)conn(?:ection)?_?id$")
+
+
+@dataclass(frozen=True, slots=True)
+class Via:
+    """A value that arrives through a parameter or attribute of this name."""
+
+    name: str
+
+
+@dataclass(slots=True)
+class Facts:
+    """`given` holds, by name, the values seen to go into parameters and attributes; None is one that is not known."""
+
+    usage: Usage = field(default_factory=Usage)
+    imports: dict[Import, Place] = field(default_factory=dict)
+    members: dict[Member, Place] = field(default_factory=dict)
+    files: set[str] = field(default_factory=set)
+    given: dict[str, set[str | Via | None]] = field(default_factory=dict)
+
+    def add(self, other: "Facts") -> None:
+        for item in fields(Usage):
+            mine, theirs = getattr(self.usage, item.name), getattr(other.usage, item.name)
+            if isinstance(mine, bool):
+                setattr(self.usage, item.name, mine or theirs)
+            elif isinstance(mine, list):
+                mine += [finding for finding in theirs if finding not in mine]
+            elif item.name != "local":
+                mine |= theirs
+        self.imports |= other.imports
+        self.members |= other.members
+        self.files |= other.files
+        for name, values in other.given.items():
+            self.given.setdefault(name, set()).update(values)
+
+    def note_text(self, text: str) -> None:
+        self.usage.strings.add(text)
+        if text.isidentifier():
+            self.usage.words.add(text)
+        elif _HOST_PATH.fullmatch(text):
+            self.usage.host_paths.add(text)
+
+
+# The keys of `Facts.given` under which the keys of Variables and the ids of connections are gathered.
+VARIABLES, CONNECTIONS = "<variables>", "<connections>"
+
+
+def is_connection_name(name: str) -> bool:
+    return bool(_CONNECTION.search(name))
+
+
+def lacking(dotted: str, place: Place | None) -> Finding:
+    message = f"The code uses `{dotted}`, which exists only on Airflow. Rewrite that part without it."
+    return Finding("airflow-name", "manual", message, place)
