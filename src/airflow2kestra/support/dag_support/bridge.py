@@ -8,7 +8,9 @@ import inspect
 import logging
 import os
 import shutil
+import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -19,7 +21,7 @@ from .arguments import _fill
 from .connections import Connection
 from .logs import configure_logging
 from .models import BaseOperator
-from .operators.branch import SkipMixin
+from .operators.branch import BranchMixIn
 from .templates import _environment
 from .variables import Variable
 
@@ -37,6 +39,7 @@ def _prepare() -> None:
     os.environ.update(
         AIRFLOW_HOME=home,
         AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=f"sqlite:///{home}/empty.db",
+        AIRFLOW__CORE__FERNET_KEY="",
         AIRFLOW__CORE__LOAD_EXAMPLES="False",
         AIRFLOW__OPERATORS__DEFAULT_DEFERRABLE="False",
         AIRFLOW__LOGGING__COLORED_CONSOLE_LOG="False",
@@ -48,7 +51,8 @@ def _prepare() -> None:
         if given is not None:
             os.environ[f"AIRFLOW_VAR_{key.upper()}"] = Variable.get(key)
     _kestra.guard_streams()
-    importlib.import_module("airflow")
+    with warnings.catch_warnings(record=True):
+        importlib.import_module("airflow")
     _take_back_logging()
 
 
@@ -58,6 +62,16 @@ def _take_back_logging() -> None:
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [], True
     logging.root.handlers[0].addFilter(lambda record: "cannot be called outside" not in str(record.msg))
+    if structlog := sys.modules.get("structlog"):  # Airflow 3 logs through it
+        structlog.get_config()["processors"][:] = [_to_logging]
+
+
+def _to_logging(logger: Any, method: str, event: dict[str, Any]) -> None:
+    level = getattr(logging, "ERROR" if method == "exception" else method.upper(), logging.INFO)
+    error = event.pop("exc_info", None)
+    words = [str(event.pop("event", "")), *(f"{key}={value}" for key, value in event.items() if key != "logger_name")]
+    logging.log(level, " ".join(words), exc_info=error)
+    raise sys.modules["structlog"].DropEvent
 
 
 def real(path: str) -> Any:
@@ -115,9 +129,10 @@ class _Bridged(BaseOperator):
         dag.render_template_as_native_obj = self.dag.render_template_as_native_obj
         self.operator = operator = kind(**{name: getattr(self, name) for name in _SHARED}, **arguments)
         operator.dag, operator.params = dag, self.params
-        if hasattr(operator, "skip_all_except"):
+        if hasattr(operator, "skip_all_except") and not hasattr(kind, "poke"):
             ti.outputs["skip"] = []
-            operator.skip, operator.skip_all_except = SkipMixin().skip, SkipMixin().skip_all_except
+            for name in ("skip", "skip_all_except", "do_branch"):
+                setattr(operator, name, getattr(BranchMixIn(), name))
         if self.dag.renderer:
             operator.get_template_env = lambda *args, **kwargs: _environment(self.dag)
             operator.resolve_template_files()

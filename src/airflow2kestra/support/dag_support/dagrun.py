@@ -37,6 +37,15 @@ def _same(given: Any, default: Any) -> bool:
     return bool(given == json.loads(json.dumps(default, default=str)))
 
 
+class _RunTypeOn3(str):
+    """Equal to `manual`, and printed as `DagRunType.MANUAL`."""
+
+    value = property(str.__str__)
+
+    def __str__(self) -> str:
+        return f"DagRunType.{self.upper()}"
+
+
 class DagRun:
     end_date: Any = None
     note = None
@@ -65,15 +74,14 @@ class DagRun:
         self.run_after: datetime = fired or self.start_date
         # A Flow trigger tells the other execution's state, and a Subflow task does not.
         after_flow = "executionId" in trigger and "state" in trigger
-        self.run_type = (
-            DagRunType.SCHEDULED if fired else _AFTER_ANOTHER_FLOW[dag.airflow] if after_flow else DagRunType.MANUAL
-        )
+        kind = DagRunType.SCHEDULED if fired else _AFTER_ANOTHER_FLOW[dag.airflow] if after_flow else DagRunType.MANUAL
+        self.run_type: str = kind if dag.airflow < 3 else _RunTypeOn3(kind.value)
         self.external_trigger = self.run_type == DagRunType.MANUAL
         dates = self._dates(fired, _moment(own.get("logical_date")))
         self.logical_date, self.data_interval_start, self.data_interval_end = dates
         self.execution_date = self.logical_date
         named_after = self.logical_date if dag.airflow < 3 else fired or self.logical_date or self.run_after
-        self.run_id: str = own.get("run_id") or f"{self.run_type}__{named_after.isoformat()}"
+        self.run_id: str = own.get("run_id") or f"{kind}__{named_after.isoformat()}"
 
     def _dates(self, fired: Any, chosen: Any) -> tuple[Any, ...]:
         timetable = self.dag.timetable

@@ -21,7 +21,8 @@ from .taskinstance import TaskInstance
 _log = logging.getLogger("airflow.task")
 # On Airflow 3 a task that skips others succeeds there and then, and what it returns is not stored.
 _SKIPPING_ENDS_THE_TASK = {1: False, 2: False, 3: True}
-_CALLBACKS = {"success": "success", "skipped": "skipped", "failed": "failure", "up_for_retry": "retry"}
+_CALLBACKS = {"success": ["success"], "failed": ["failure"], "up_for_retry": ["retry"]}
+_CALLBACKS_AFTER_A_SKIP = {1: [], 2: ["skipped", "success"], 3: ["skipped"]}
 
 
 class partial:
@@ -153,10 +154,11 @@ def _finish(context: Any, error: BaseException | None, mapped: bool) -> None:
     state = ti.state = _state_after(error, ti)
     ti.end_date = _time.now()
     ti.duration = (ti.end_date - ti.start_date).total_seconds()
-    if state in ("failed", "up_for_retry"):
-        context["exception"] = error
-    if state in _CALLBACKS:
-        _call_back(getattr(ti.task, f"on_{_CALLBACKS[state]}_callback"), context)
+    airflow, failed = ti.task.dag.airflow, state in ("failed", "up_for_retry")
+    if failed or airflow >= 3:
+        context["exception"] = error if failed else None
+    for event in {**_CALLBACKS, "skipped": _CALLBACKS_AFTER_A_SKIP[airflow]}.get(state, ()):
+        _call_back(getattr(ti.task, f"on_{event}_callback"), context)
 
     # Kestra retries whatever exits with 1, so a final failure with tries left is told as an output instead.
     fails = state == "up_for_retry" or (state == "failed" and not ti.is_eligible_to_retry())

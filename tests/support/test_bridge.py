@@ -1,0 +1,85 @@
+"""Real operators under our runner, in the Python of a real Airflow."""
+
+import json
+import os
+import sqlite3
+
+import pytest
+
+
+@pytest.fixture(params=[2, 3])
+def bridge(request, task):
+    python = os.environ.get(f"AIRFLOW{request.param}_PYTHON")
+    if not python:
+        pytest.skip(f"AIRFLOW{request.param}_PYTHON is not set")
+    standard = "airflow" if request.param == 2 else "airflow.providers.standard"
+    dag = f"DAG('d', airflow={request.param}, renderer=render, graph={{'t': ['a', 'b']}})"
+    given = {"trigger": {"date": "2026-03-02T03:00:00Z"}}
+
+    def start(script, **more):
+        return task(script.replace("STANDARD", standard).replace("THE_DAG", dag), python=[python], run=given, **more)
+
+    return start
+
+
+def test_settings_templates_and_xcoms_reach_the_real_operator(bridge, tmp_path):
+    script = """
+        import sqlite3
+        class Query(real("airflow.providers.common.sql.operators.sql.SQLExecuteQueryOperator")):
+            def get_db_hook(self):
+                found = real("airflow.providers.common.compat.sdk.BaseHook").get_connection(self.conn_id)
+                print("CASE", found.password, real("airflow.providers.common.compat.sdk.Variable").get("stage"))
+                class Hook(real("airflow.providers.common.sql.hooks.sql.DbApiHook")):
+                    conn_name_attr = "conn_id"
+                    get_conn = lambda self: sqlite3.connect(found.host)
+                return Hook(self.conn_id)
+        run(bridged(Query)(
+            task_id="t", conn_id="db", sql="query.sql", parameters=[XComArg("before")], dag=THE_DAG,
+            on_success_callback=lambda context: print("CASE", context["task"].sql),
+        ))
+    """
+    with sqlite3.connect(tmp_path / "shop.db") as database:
+        database.execute("create table sales as select 42 as amount")
+    connection = {"conn_type": "sqlite", "host": str(tmp_path / "shop.db"), "password": "hunter2"}
+    files = {
+        "kestra/connections.json": {"db": connection, "unset": None},
+        "kestra/variables.json": {"stage": "prod"},
+        "query.sql": "select amount, '{{ ds }}', ? from sales",
+        "before.json": '"{{ kept }}"',
+    }
+    done = bridge(script, files=files)
+    assert done.printed == ["CASE *** prod", "CASE select amount, '2026-03-02', ? from sales"], done.text
+    assert json.dumps([42, "2026-03-02", "{{ kept }}"]) in (tmp_path / "t.json").read_text()
+
+
+def test_a_real_skip_skips(bridge):
+    script = "run(bridged('STANDARD.operators.bash.BashOperator')(task_id='t', bash_command='exit 99', dag=THE_DAG))"
+    done = bridge(script)
+    assert (done.code, done.outputs) == (0, {"state": "skipped"}), done.text
+
+
+def test_a_real_branch_reports_its_choice(bridge):
+    done = bridge("""
+        branch = bridged("STANDARD.operators.python.BranchPythonOperator")
+        run(branch(task_id="t", python_callable=lambda ds: "a", dag=THE_DAG))
+    """)
+    assert done.outputs == {"skip": ["b"], "branch": "a"}, done.text
+    assert "Done. Returned value was: a" in done.lines and not done.logs
+
+
+def test_a_real_sensor_waits_in_the_process(bridge):
+    done = bridge("""
+        sensor = bridged("STANDARD.sensors.python.PythonSensor")
+        more = dict(mode="reschedule", poke_interval=0.1, timeout=0.3, retries=1)
+        run(sensor(task_id="t", python_callable=lambda: False, dag=THE_DAG, **more))
+    """)
+    assert (done.code, done.outputs) == (0, {"done": True, "state": "failed"}), done.text
+
+
+def test_a_real_trigger_runs_in_the_process(bridge):
+    done = bridge("""
+        import datetime
+        soon = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=1)
+        run(bridged("STANDARD.sensors.date_time.DateTimeSensorAsync")(task_id="t", target_time=soon, dag=THE_DAG))
+    """)
+    assert (done.code, done.outputs["state"]) == (0, "success"), done.text
