@@ -1,4 +1,21 @@
-"""Providers' hooks, operators, sensors and notifiers under their Airflow names, on their real drivers."""
+"""Providers' hooks, operators, sensors and notifiers under their Airflow names, on their real drivers.
+
+A class says what it needs in attributes, which a migration reads:
+
+- `requires`: pip packages, to which those of its bases are added. A method or function may have its own.
+- `host_tools`: programs that must be on the host. `host_paths`: the arguments that are local paths.
+- Connections: each parameter whose name ends in `conn_id`, unless its value is None. A hook that is given none uses
+  its `default_conn_name`. Those in `optional_connections` need not exist.
+- `checked`: "run" if it is tested against a real service, "source" if only held against its provider's source.
+
+A generic SQL task learns its database only when it reads its connection. `sql_connections` names the parameters that
+hold such a connection (it is empty where the class fixes the database). For each of them, as for a call of `get_hook`:
+
+- If the connection's type T is known, the task needs the module `providers.` + `HOOKS[T]` up to the colon, and the
+  `requires` of the class after the colon. For a database, that is `sql.DRIVERS[T]`; SQLite needs none.
+- If it is not known, the task gets that for each type in `sql.USUAL`. With any other type it fails when it runs, and
+  says which file and package to add.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +26,38 @@ from ..exceptions import AirflowException
 
 # Connection type to its hook, as "module:Class" below this package.
 HOOKS = {
+    "airbyte": "airbyte:AirbyteHook",
+    "aws": "aws.base:AwsBaseHook",
+    "databricks": "databricks:DatabricksHook",
+    "dbt_cloud": "dbt_cloud:DbtCloudHook",
+    "ftp": "ftp:FTPHook",
+    "gcpbigquery": "google.bigquery:BigQueryHook",
+    "google_cloud_platform": "google.base:GoogleBaseHook",
+    "hive_cli": "hive:HiveCliHook",
+    "hiveserver2": "sql.hiveserver2:HiveServer2Hook",
     "http": "http.hook:HttpHook",
     "https": "http.hook:HttpHook",
+    "mongo": "mongo:MongoHook",
+    "msgraph": "msgraph:KiotaRequestAdapterHook",
     "mssql": "sql.mssql:MsSqlHook",
     "mysql": "sql.mysql:MySqlHook",
     "odbc": "sql.odbc:OdbcHook",
+    "openai": "openai:OpenAIHook",
     "oracle": "sql.oracle:OracleHook",
     "postgres": "sql.postgres:PostgresHook",
     "presto": "sql.trino:PrestoHook",
     "redshift": "sql.redshift:RedshiftSQLHook",
+    "s3": "aws.s3:S3Hook",
+    "sftp": "ssh.sftp:SFTPHook",
+    "slack": "slack.api:SlackHook",
+    "slackwebhook": "slack.webhook:SlackWebhookHook",
+    "smtp": "smtp:SmtpHook",
     "snowflake": "sql.snowflake:SnowflakeHook",
     "sqlite": "sql.sqlite:SqliteHook",
+    "ssh": "ssh.hook:SSHHook",
+    "telegram": "telegram:TelegramHook",
     "trino": "sql.trino:TrinoHook",
+    "wasb": "wasb:WasbHook",
 }
 
 
@@ -34,5 +71,6 @@ def hook_class(conn_type: str | None) -> Any:
     except ModuleNotFoundError as error:
         raise AirflowException(
             f"A connection of type {conn_type} needs dag_support/providers/{module.replace('.', '/')}.py, which is "
-            "not among this task's files. Copy it from airflow2kestra/support, and add its driver to `dependencies`."
+            "not among this task's files. Copy it from airflow2kestra/support, "
+            "and add the packages that it `requires` to the task's `dependencies`."
         ) from error

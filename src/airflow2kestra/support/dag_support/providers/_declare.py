@@ -6,7 +6,7 @@ from inspect import Parameter, Signature
 from typing import Any, Callable, TypeVar
 
 T = TypeVar("T")
-_NOT_KEYWORDS = {"template_fields", "template_ext", "requires", "host_tools", "host_paths", "checked"}
+_NOT_KEYWORDS = {"template_fields", "template_ext", "requires", "host_tools", "host_paths", "sql_connections"}
 
 
 def declared(cls: type[T]) -> type[T]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Container
-from itertools import count
 from typing import Any, Callable
 
 from ..exceptions import AirflowException
@@ -24,8 +23,9 @@ def wait_for(
     timeout: float | None = None,
 ) -> Any:
     """Ask for a job's state until it is one of `ends`, and return it."""
-    started, before = time.monotonic(), None
-    for attempt in count(1):
+    started, before, attempt = time.monotonic(), None, 0
+    while True:
+        attempt += 1
         if (state := state_of()) != before:
             logging.getLogger("airflow.task").info("%s is %s", what, before := state)
         if state in ends:

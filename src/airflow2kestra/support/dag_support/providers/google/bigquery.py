@@ -13,6 +13,7 @@ from .base import GoogleBaseHook
 
 class BigQueryHook(GoogleBaseHook):
     conn_type = "gcpbigquery"
+    descriptions = ()
     requires = ("google-cloud-bigquery",)
 
     def __init__(
@@ -108,9 +109,11 @@ class BigQueryHook(GoogleBaseHook):
         }
         return self.insert_job(filled(query=query, labels=self.labels), nowait=True).result()
 
-    def run(self, sql: Any, autocommit: bool = False, parameters: Any = None) -> None:
-        for statement in listed(sql):
-            self._rows(statement, parameters)
+    def run(self, sql: Any, autocommit: bool = False, parameters: Any = None, handler: Any = None, *rest: Any) -> Any:
+        """With a handler, the rows of the statement or of each one."""
+        answers = [self._rows(statement, parameters) for statement in listed(sql)]
+        results = [[list(row) for row in rows] if handler else None for rows in answers]
+        return results[0] if isinstance(sql, str) else results
 
     def get_records(self, sql: str, parameters: Any = None) -> list[list[Any]]:
         return [list(row) for row in self._rows(sql, parameters)]

@@ -14,6 +14,7 @@ from .bigquery import BigQueryHook
 @declared
 class _OnBigQuery:
     conn_id_field = "gcp_conn_id"
+    sql_connections: Any = ()
     requires: Any = BigQueryHook.requires
     checked = "source"
 

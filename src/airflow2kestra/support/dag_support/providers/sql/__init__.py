@@ -1,6 +1,7 @@
 """Databases. Which driver a generic SQL operator needs depends on the type of its connection."""
 
 DRIVERS = {
+    "hiveserver2": "pyhive[hive-pure-sasl]",
     "mssql": "pymssql",
     "mysql": "pymysql[rsa]",
     "odbc": "pyodbc",
@@ -11,3 +12,6 @@ DRIVERS = {
     "snowflake": "snowflake-connector-python",
     "trino": "trino",
 }
+
+# The types to prepare for where a connection's is not known.
+USUAL = ("postgres", "mysql", "sqlite")

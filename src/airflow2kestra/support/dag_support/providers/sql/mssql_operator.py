@@ -12,6 +12,7 @@ from .operators import SQLExecuteQueryOperator
 @declared
 class MsSqlOperator(SQLExecuteQueryOperator):
     conn_id_field = "mssql_conn_id"
+    sql_connections: Any = ()
     requires = MsSqlHook.requires
     checked = "source"
 

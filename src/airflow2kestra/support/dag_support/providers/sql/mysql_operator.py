@@ -12,6 +12,7 @@ from .operators import SQLExecuteQueryOperator
 @declared
 class MySqlOperator(SQLExecuteQueryOperator):
     conn_id_field = "mysql_conn_id"
+    sql_connections: Any = ()
     requires = MySqlHook.requires
 
     mysql_conn_id: str = "mysql_default"

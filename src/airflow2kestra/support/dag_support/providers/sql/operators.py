@@ -18,7 +18,7 @@ from .hook import DbApiHook, fetch_all_handler, return_single_query_results
 def database_hook(conn_id: str, hook_params: Any = None) -> DbApiHook:
     """The hook that a connection's type calls for."""
     kind = hook_class(BaseHook.get_connection(conn_id).conn_type)
-    if not issubclass(kind, DbApiHook):
+    if not hasattr(kind, "get_records"):
         raise AirflowException(f"The connection {conn_id} is not of a SQL database: its hook is {kind.__name__}")
     hook: DbApiHook = kind(**{kind.conn_name_attr: conn_id, **(hook_params or {})})
     return hook
@@ -27,6 +27,7 @@ def database_hook(conn_id: str, hook_params: Any = None) -> DbApiHook:
 @declared
 class BaseSQLOperator(BaseOperator):
     template_fields: Sequence[str] = ("conn_id", "database", "hook_params")
+    sql_connections: Sequence[str] = ("conn_id",)
     conn_id_field = "conn_id"
     checked = "run"
 

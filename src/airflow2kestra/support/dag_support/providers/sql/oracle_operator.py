@@ -12,6 +12,7 @@ from .oracle import OracleHook
 @declared
 class OracleOperator(SQLExecuteQueryOperator):
     conn_id_field = "oracle_conn_id"
+    sql_connections: Any = ()
     requires = OracleHook.requires
     checked = "source"
 

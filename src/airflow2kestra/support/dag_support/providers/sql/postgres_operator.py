@@ -12,6 +12,7 @@ from .postgres import PostgresHook
 @declared
 class PostgresOperator(SQLExecuteQueryOperator):
     conn_id_field = "postgres_conn_id"
+    sql_connections: Any = ()
     requires = PostgresHook.requires
 
     postgres_conn_id: str = "postgres_default"

@@ -12,6 +12,7 @@ from .redshift import RedshiftSQLHook
 @declared
 class RedshiftSQLOperator(SQLExecuteQueryOperator):
     conn_id_field = "redshift_conn_id"
+    sql_connections: Any = ()
     requires = RedshiftSQLHook.requires
     checked = "source"
 

@@ -13,6 +13,7 @@ from .snowflake import SnowflakeHook, as_records
 @declared
 class _OnSnowflake(BaseSQLOperator):
     conn_id_field = "snowflake_conn_id"
+    sql_connections: Any = ()
     requires = SnowflakeHook.requires
     checked = "source"
 

@@ -12,6 +12,7 @@ from .sqlite import SqliteHook
 @declared
 class SqliteOperator(SQLExecuteQueryOperator):
     conn_id_field = "sqlite_conn_id"
+    sql_connections: Any = ()
 
     sqlite_conn_id: str = "sqlite_default"
 

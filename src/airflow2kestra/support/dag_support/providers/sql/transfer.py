@@ -19,6 +19,7 @@ class GenericTransfer(BaseOperator):
         *("page_size", "paginated_sql_statement_clause"),
     )
     template_ext: Sequence[str] = (".sql", ".hql")
+    sql_connections = ("source_conn_id", "destination_conn_id")
     checked = "run"
 
     sql: str | list[str]

@@ -12,6 +12,7 @@ from .trino import TrinoHook
 @declared
 class TrinoOperator(SQLExecuteQueryOperator):
     conn_id_field = "trino_conn_id"
+    sql_connections: Any = ()
     requires = TrinoHook.requires
     checked = "source"
 
