@@ -135,6 +135,12 @@ def states(migration, dag_id, execution, logs=None):
     return {"state": run_state(execution), "edges": edges, "tasks": tasks}
 
 
+def printed(migration, dag_id, execution, task_id, timeout=20):
+    """A task's marked lines, once there are any: logs are stored a little after the states."""
+    complaint = f"{task_id} printed nothing"
+    return _until(lambda: states(migration, dag_id, execution)["tasks"][task_id]["printed"], timeout, complaint)
+
+
 def remove(migration):
     """Deletes the flows, so that no schedule of a test goes on firing."""
     for entry in migration.manifest["flows"]:

@@ -159,6 +159,17 @@ def test_callbacks_of_the_dag(task):
     assert (done.code, done.printed) == (0, ["CASE task_failure failed b ['b', 'c'] success"])
 
 
+def test_a_task_asks_after_another(task):
+    script = """
+        def work(dag, execution_date):
+            print("CASE", TaskInstance(dag.get_task("a"), execution_date).current_state())
+            TaskInstance(dag.get_task("a"), execution_date.subtract(days=1))
+        run(PythonOperator(task_id="t", python_callable=work, dag=DAG("d")))
+    """
+    done = task(script, files={"kestra/states.json": {"a": "skipped"}})
+    assert done.printed == ["CASE skipped"] and "its own run only" in done.text
+
+
 def test_a_branch_into_a_group_and_a_short_circuit_that_spares_teardowns(task):
     def chosen(operator, result):
         return task(f"""

@@ -151,6 +151,9 @@ class Dag:
     groups: dict[str, Group] = field(default_factory=dict)
     parent: str | None = None  # of a SubDAG
     findings: list[Finding] = field(default_factory=list)
+    plugin_macros: dict[str, dict[str, Value]] = field(default_factory=dict)  # `macros.<plugin>.<name>` in templates
+    environment: dict[str, Value] = field(default_factory=dict)  # what parsing put in `os.environ`, which tasks see
+    config: dict[str, str] = field(default_factory=dict)  # the project's Airflow settings that matter, as `section.key`
 
 
 @dataclass(slots=True)
@@ -167,3 +170,7 @@ class SourceFile:
     modules: list[str] = field(default_factory=list)  # the user's modules that parsing imported
     data_files: list[str] = field(default_factory=list)  # other files that parsing opened
     parse_effects: list[Place] = field(default_factory=list)  # lines whose network, process or write was refused
+    requirements: dict[str, str] = field(default_factory=dict)  # the user's requirement lines, by normalised name
+    requirements_file: str | None = None
+    stubbed: list[str] = field(default_factory=list)  # the top-level packages that were imported, but not run
+    archive: str | None = None  # the zip file that `path` was unpacked from

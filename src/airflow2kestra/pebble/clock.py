@@ -9,7 +9,10 @@ from airflow2kestra.passes import schedule
 from airflow2kestra.passes.cron import DAY, WEEK, largest_unit
 from airflow2kestra.pebble.syntax import Untranslatable, either, piped, printed
 
-GIVEN = "inputs.logical_date ?? execution.startDate"
+_GIVEN_OR_NOW = "inputs.logical_date ?? execution.startDate"
+# Airflow 3 fails a template that reads a date which the run lacks. A date filter fails on this text, and quotes it.
+_GIVEN_OR_FAIL = "inputs.logical_date ?? 'no logical_date was given'"
+HAS_DATE = "(trigger.date ?? inputs.logical_date ?? null) != null"
 _FIRED = "trigger.date ?? null"
 _RUN_STAMP = """date("yyyy-MM-dd'T'HH:mm:ss", timeZone='UTC')"""
 _FORMATS = {"ds": "yyyy-MM-dd", "ds_nodash": "yyyyMMdd"}
@@ -28,6 +31,7 @@ class _Rhythm:
 class Clock:
     def __init__(self, dag: Dag, options: Options) -> None:
         self._dag, self._options = dag, options
+        self._given = _GIVEN_OR_FAIL if dag.airflow == "3" else _GIVEN_OR_NOW
         self._table = schedule.timetable(dag) if self._triggers else None
 
     def variable(self, name: str) -> str:
@@ -50,10 +54,12 @@ class Clock:
         moves = {"data_interval_start": bool(table and table.span), "data_interval_end": False}
         return name if moves.get(name, bool(table)) else "logical_date"
 
-    def logical(self) -> str:
+    def logical(self, or_now: bool = False) -> str:
+        """With `or_now`, a run that has no logical date takes the time of its start."""
+        given = _GIVEN_OR_NOW if or_now else self._given
         if self._table is None:
-            return GIVEN
-        return either(self._previous() if self._table.intervals else "trigger.date", GIVEN)
+            return given
+        return either(self._previous() if self._table.intervals else "trigger.date", given)
 
     @cached_property
     def _triggers(self) -> list[Node]:
@@ -62,7 +68,9 @@ class Clock:
     def _run_id(self) -> str:
         if self._dag.schedule.assets:
             raise Untranslatable("the id of a run that assets started")
-        stamp = self.logical() if self._dag.airflow != "3" or self._table is None else either("trigger.date", GIVEN)
+        stamp = (
+            either("trigger.date", _GIVEN_OR_NOW) if self._dag.airflow == "3" and self._table else self.logical(True)
+        )
         kind = printed("trigger.date is defined ? 'scheduled' : 'manual'") if self._table else "manual"
         return f"{kind}__{printed(piped(stamp, _RUN_STAMP))}+00:00"
 
@@ -80,11 +88,11 @@ class Clock:
 
     def _after_logical(self) -> str:
         self._need_intervals()
-        return either("trigger.date", GIVEN)
+        return either("trigger.date", self._given)
 
     def _before_logical(self) -> str:
         self._need_intervals()
-        return either(self._back(_FIRED, 2), GIVEN)
+        return either(self._back(_FIRED, 2), self._given)
 
     def _need_intervals(self) -> None:
         if self._dag.schedule.assets or not (self._table and self._table.intervals):
@@ -107,9 +115,9 @@ class Clock:
     def _last_firing(self, steps: int) -> str:
         """For a manual run: the last firing up to its logical date, or one so many `steps` before."""
         if self._table and self._table.delta:
-            return piped(GIVEN, _add(-self._table.delta.total_seconds())) if steps else GIVEN
+            return piped(self._given, _add(-self._table.delta.total_seconds())) if steps else self._given
         rhythm = self._rhythm
-        wall = _to_wall(GIVEN, rhythm.zone, False)
+        wall = _to_wall(self._given, rhythm.zone, False)
         if not rhythm.period:
             first = piped(wall, *[_add(-rhythm.phase)] * bool(rhythm.phase), _format("yyyy-MM-01"))
             first = piped(first, f"dateAdd({-steps}, 'MONTHS', timeZone='UTC')") if steps else first

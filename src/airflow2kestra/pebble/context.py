@@ -9,7 +9,7 @@ from airflow2kestra.lift.usage import Kind
 from airflow2kestra.model.values import RETURN_VALUE
 from airflow2kestra.passes.inputs import plain
 from airflow2kestra.pebble import dates
-from airflow2kestra.pebble.syntax import Untranslatable, either, member, operand, piped
+from airflow2kestra.pebble.syntax import Untranslatable, either, literal, member, operand, piped
 from airflow2kestra.pebble.terms import Const, Expr, Function, Holder, Mapping, Moment, Term, constant, dynamic, merged
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def lookup(scope: "Scope", name: str) -> Term:
         return dates.strftime(moment, dates.FILTERS["ds" if day == name else "ds_nodash"])
     if name == "run_id":
         return Expr(scope.date(name), "str")
-    if name == "task_instance_key_str":
+    if name == "task_instance_key_str" and dag.airflow != "3":
         prefix = dynamic(Const(f"{dag.id}__{_task_id(scope)}__"))
         return Expr(f"{prefix.code} ~ {scope.date('ds_nodash')}", "str")
     if name == "params":
@@ -119,7 +119,21 @@ def _holder(scope: "Scope", name: str) -> Holder:
 
 
 def conf_item(scope: "Scope", key: str) -> Expr:
-    return Expr(member(scope.conf(), key), "json", missing=True)
+    """`dag_run.conf[key]`. A param's input that was changed counts as given in conf, as it does for scripts."""
+    code, found = member(scope.conf(), key), scope.flow.params.get(key)
+    if found and "defaults" not in found.node:
+        code = either(member("inputs", found.id), code)
+    elif found:
+        default, given = scope.dag.params[key].default, member("inputs", found.id)
+        if not isinstance(default, str | int):
+            raise Untranslatable(f"whether the param {key} was given")
+        code = f"{given} == {literal(default)} ? {code} : {given}"
+    return Expr(code, "json", missing=True)
+
+
+def may_lack(scope: "Scope", code: str) -> bool:
+    """Whether the expression reads a date that some runs do not have."""
+    return scope.dag.airflow == "3" and "render(vars." in code.replace("render(vars.run_id)", "")
 
 
 def _plain_date(scope: "Scope", key: str) -> Callable[[], Term]:

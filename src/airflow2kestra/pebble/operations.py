@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
 from airflow2kestra.pebble import dates
+from airflow2kestra.pebble.context import may_lack
 from airflow2kestra.pebble.syntax import Untranslatable, either, member, operand, piped, quote
 from airflow2kestra.pebble.terms import (
     Const,
@@ -98,6 +99,8 @@ def named_filter(name: str, subject: Term, scope: "Scope") -> Callable[..., Term
     if name in dates.FILTERS and isinstance(subject, Moment):
         return lambda: dates.strftime(subject, dates.FILTERS[name])
     if name in ("default", "d"):
+        if isinstance(subject, Expr | Moment) and may_lack(scope, subject.code):
+            raise Untranslatable("a default for a date that the run may lack")
         return lambda default_value=_EMPTY, boolean=_FALSE: _default(subject, default_value, constant(boolean))
     if name == "string":
         return lambda: scope.as_text(subject)

@@ -44,7 +44,10 @@ class Reads:
         return self.date("logical_date")
 
     def logical_stamp(self, shift_seconds: float = 0) -> str:
-        return piped(shifted(self.logical_date(), shift_seconds), """date("yyyyMMdd'T'HHmmss", timeZone='UTC')""")
+        """The logical date as a label's value. A run that has none gives the time of its start."""
+        self.inputs.add("logical_date")
+        date = self.flow.clock.logical(or_now=True) if self.dag.airflow == "3" else self.logical_date()
+        return piped(shifted(date, shift_seconds), """date("yyyyMMdd'T'HHmmss", timeZone='UTC')""")
 
     def conf(self) -> str:
         self.inputs.add("conf")

@@ -14,7 +14,8 @@ from airflow2kestra.model.dag import Task
 from airflow2kestra.model.flow import Source
 from airflow2kestra.model.values import Output, ParamRef, Ref, Setting, Text, Value
 from airflow2kestra.pebble import dates
-from airflow2kestra.pebble.context import XComs, conf_item, lookup
+from airflow2kestra.pebble.clock import HAS_DATE
+from airflow2kestra.pebble.context import XComs, conf_item, lookup, may_lack
 from airflow2kestra.pebble.pieces import Piece, one_term, property_text
 from airflow2kestra.pebble.reads import Reads
 from airflow2kestra.pebble.syntax import Untranslatable, either, literal, member, operand, piped, printed, quote
@@ -50,9 +51,10 @@ class Scope(Reads):
         """Property text that renders to the JSON of the value."""
         return property_text(self._json(value, template, name))
 
-    def context(self, key: str) -> str:
-        """A context value, as the text that a template prints."""
-        return dynamic(self.as_text(lookup(self, key))).code
+    def context(self, key: str, optional: bool = False) -> str:
+        """A context value, as the text that a template prints. An `optional` date is null where the run has none."""
+        code = dynamic(self.as_text(lookup(self, key))).code
+        return f"({HAS_DATE} ? {operand(code)} : null)" if optional and may_lack(self, code) else code
 
     def params(self) -> str:
         """The task's params, as a map. Kestra's `toJson` leaves out a null, so none may be one."""
@@ -67,20 +69,21 @@ class Scope(Reads):
     ) -> str:
         """Property text for kestra/run.json. `extra` gives more keys, as expressions."""
         inputs = self.flow.params
-        renamed = {name: found.id for name, found in inputs.items() if name != found.id}
         if dates:
             self.inputs.add("logical_date")
         own = bool(self.task and self.task.params)
         if conf or (params and (own or not inputs or any(found.loose for found in inputs.values()))):
             self.conf()
-        entries = {"execution": "execution", "trigger": "trigger ?? null", "taskrun": "taskrun"}
-        if dates or params or conf:
-            entries["inputs"] = "inputs ?? null"
-        if params and (aliases := {name: key for name, key in renamed.items() if name not in ("conf", "logical_date")}):
-            pairs = ", ".join(
-                f"{quote(name)}: {either(member('inputs', key), 'null')}" for name, key in aliases.items()
-            )
-            entries["inputs"] = f"(inputs ?? {{}}) | merge({{{pairs}}})"
+        # Dates have whole seconds here as in templates, so that all tasks of a run agree on `ts` and `run_id`.
+        execution = "{'id': execution.id, 'startDate': execution.startDate | date('iso_sec')}"
+        entries = {
+            "execution": execution,
+            "trigger": "trigger ?? null",
+            "taskrun": "taskrun",
+            "inputs": "inputs ?? null",
+        }
+        if renamed := [f"{quote(name)}: '{found.id}'" for name, found in inputs.items() if name != found.id]:
+            entries["input_ids"] = f"{{{', '.join(renamed)}}}"
         entries |= extra or {}
         return printed("{" + ", ".join(f"{quote(key)}: {code}" for key, code in entries.items()) + "} | toJson")
 
@@ -88,16 +91,14 @@ class Scope(Reads):
         """`params[name]`: conf comes before the task's value, and that before the DAG's."""
         self.read_params = True
         own, found = self.task.params.get(name) if self.task else None, self.flow.params.get(name)
-        if own is None and found is None:
+        if (own is None and found is None) or (own and not own.has_default):
             return conf_item(self, name)
-        given = [member(self.conf(), name)] if own or self.flow.conf_from_parent else []
+        given = [conf_item(self, name).code] if own else []
         if own is None and found:
-            given.append(member("inputs", found.id))
+            given = [member(self.conf(), name)] * self.flow.conf_from_parent + [member("inputs", found.id)]
             if found.filled:
                 return like(either(*given), found.example)
         param = own or self.dag.params[name]
-        if own and not own.has_default:
-            return conf_item(self, name)
         default = self._term(param.default if param.has_default else None, False, name)
         code = either(*given, dynamic(default).code)
         if isinstance(default, Expr):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any, Callable
@@ -95,8 +96,9 @@ def _only_in(airflow: int, run: Any) -> dict[str, Any]:
         day = _day("ds", run.logical_date)["ds"]
         return {**_before_3(run), "END_DATE": day, "end_date": day, "latest_date": day, "tables": None}
     if airflow == 2:
-        return {**_before_3(run), "expanded_ti_count": None, "triggering_dataset_events": {}}
-    return {"task_reschedule_count": 0, "triggering_asset_events": {}, "partition_key": None, "partition_date": None}
+        return {**_before_3(run), "expanded_ti_count": None, "triggering_dataset_events": defaultdict(list)}
+    partition = {"partition_key": None, "partition_date": None}
+    return {**partition, "task_reschedule_count": 0, "triggering_asset_events": defaultdict(list)}
 
 
 def _build(ti: Any) -> Context:
@@ -116,7 +118,7 @@ def _build(ti: Any) -> Context:
         conn=_Lookup(Connection.get_connection_from_secrets),
         inlets=task.inlets,
         outlets=task.outlets,
-        inlet_events={},
+        inlet_events=defaultdict(list),
         outlet_events=_OutletEvents(),
         map_index_template=task.map_index_template,
         **dict.fromkeys(_EARLIER_RUN),

@@ -113,7 +113,7 @@ class DagRun:
             mapped = {index: told.get("state") for index, told in (_results.instances(task_id) or {}).items()}
             for index, word in (mapped or {_results.UNMAPPED: states.get(task_id)}).items():
                 known = TaskInstanceState.__members__.get(str(word).upper())
-                found.append(TaskInstance(task, self, known and known.value, index))
+                found.append(TaskInstance(task, state=known and known.value, map_index=index, dag_run=self))
         wanted = [state] if isinstance(state, str) else state
         return [ti for ti in found if not wanted or ti.state in wanted]
 

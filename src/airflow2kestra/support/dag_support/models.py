@@ -99,7 +99,7 @@ class DAG:
 
     def get_task(self, task_id: str) -> BaseOperator:
         """The running operator, or for another task one that knows only its place in the graph."""
-        if not self.has_task(task_id):
+        if self.graph and not self.has_task(task_id):
             raise TaskNotFound(f"Task {task_id} not found")
         return self._tasks.get(task_id) or BaseOperator(task_id=task_id, dag=self)
 

@@ -45,7 +45,8 @@ class partial:
 
 def _enter(task: BaseOperator, dag_run: DagRun) -> Any:
     index = dag_run.given.get("index")
-    ti = TaskInstance(task, dag_run, TaskInstanceState.RUNNING, -1 if index in (None, "") else int(index))
+    ti = TaskInstance(task, state=TaskInstanceState.RUNNING, dag_run=dag_run)
+    ti.map_index = -1 if index in (None, "") else int(index)
     ti.try_number = int((dag_run.given.get("taskrun") or {}).get("attemptsCount") or 0) + 1
     dag_run.running = ti
     _kestra.running.context = _build(ti)
@@ -182,7 +183,7 @@ def run_callbacks(dag: DAG, callbacks: Any, state: str) -> None:
     dag_run = _start(dag)
     dag_run.state, dag_run.end_date = DagRunState(state), _time.now()
     instances = dag_run.get_task_instances(state) or dag_run.get_task_instances()
-    ti = instances[-1] if instances else TaskInstance(BaseOperator(task_id=dag.dag_id, dag=dag), dag_run, state)
+    ti = instances[-1] if instances else TaskInstance(BaseOperator(task_id=dag.dag_id, dag=dag), dag_run=dag_run)
     context = _kestra.running.context = _build(ti)
     context["reason"] = "success" if state == "success" else "task_failure"
     _call_back(callbacks, context)

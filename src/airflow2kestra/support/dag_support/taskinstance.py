@@ -19,7 +19,21 @@ class TaskInstance(LoggingMixin):
     end_date: Any = None
     duration: float | None = None
 
-    def __init__(self, task: Any, dag_run: Any, state: Any = None, map_index: int = UNMAPPED) -> None:
+    def __init__(
+        self,
+        task: Any,
+        execution_date: Any = None,
+        run_id: str | None = None,
+        state: Any = None,
+        map_index: int = UNMAPPED,
+        *,
+        dag_run: Any = None,
+    ) -> None:
+        if dag_run is None:  # task code asks after another task
+            dag_run = _kestra.running.context["dag_run"]
+            if execution_date not in (None, dag_run.logical_date) or run_id not in (None, dag_run.run_id):
+                raise AirflowException("A migrated task sees the tasks of its own run only")
+            state = getattr(dag_run.get_task_instance(task.task_id, map_index=map_index), "state", None)
         self.task, self.dag_run, self.state, self.map_index = task, dag_run, state, map_index
         self.task_id: str = task.task_id
         self.dag_id: str = task.dag.dag_id
@@ -49,6 +63,9 @@ class TaskInstance(LoggingMixin):
 
     def current_state(self, session: Any = None) -> Any:
         return self.state
+
+    def refresh_from_db(self, session: Any = None) -> None:
+        """States are those of the moment at which this task started."""
 
     def is_eligible_to_retry(self) -> bool:
         return bool(self.try_number <= self.max_tries)

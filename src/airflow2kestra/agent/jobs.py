@@ -1,0 +1,116 @@
+"""The tasks that a model may write, and where its drafts wait until they pass."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from airflow2kestra.errors import UserError
+from airflow2kestra.kestra import selection
+from airflow2kestra.write import manifest
+from airflow2kestra.write.manifest import Entry, Manifest
+from airflow2kestra.write.transaction import Folder
+
+DRAFTS = ".drafts"
+TASK_FILE = "task.yaml"
+MOST_TRIES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One Airflow task, `name`, that is a placeholder or was written by a model."""
+
+    folder: Folder
+    manifest: Manifest
+    entry: Entry
+    name: str
+
+    @property
+    def task(self) -> dict[str, Any]:
+        return dict(self.entry["tasks"][self.name])
+
+    @property
+    def id(self) -> str:
+        return str(self.task["id"])
+
+    @property
+    def written(self) -> bool:
+        return self.task.get("author") == "model"
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        return [finding for finding in self.entry["findings"] if finding.get("task") == self.name]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.manifest.get("options", {}))
+
+    @property
+    def flow_path(self) -> Path:
+        return Path(self.folder.locate(self.entry["flow"]))
+
+    @property
+    def _flow_id(self) -> str:
+        return str(self.entry.get("id", self.entry["dag_id"]))
+
+    @property
+    def draft(self) -> str:
+        """The folder of its draft, relative to the output folder."""
+        return f"{DRAFTS}/{self._flow_id}/{self.id}"
+
+    @property
+    def scripts(self) -> str:
+        """The folder that the draft's other files go to."""
+        return "scripts" if self.entry["flow"] == "flow.yaml" else f"scripts/{self._flow_id}"
+
+    @property
+    def tally(self) -> str:
+        """The file that has a line for each refusal. It lies beside the draft, out of a model's reach."""
+        return f"{self.draft}.refusals"
+
+    @property
+    def refusals(self) -> list[str]:
+        return (self.folder.read(self.tally) or b"").decode(errors="replace").splitlines()
+
+    @property
+    def closed(self) -> bool:
+        return len(self.refusals) >= MOST_TRIES
+
+    def source_path(self, path: str) -> str:
+        return manifest.source_path(self.folder.directory, self.manifest, path)
+
+    def draft_files(self) -> dict[str, bytes]:
+        """What the draft holds, by file name."""
+        place = self.folder.locate(self.draft)
+        names = sorted(os.listdir(place)) if os.path.isdir(place) else []
+        files = [name for name in names if is_draft_name(name) and os.path.isfile(f"{place}/{name}")]
+        return {name: self.folder.read(f"{self.draft}/{name}") or b"" for name in files}
+
+
+def is_draft_name(name: str) -> bool:
+    return re.fullmatch(r"\w[\w.-]{0,200}", name) is not None
+
+
+def jobs(directory: str | Path, migration: Manifest | None = None) -> list[Job]:
+    folder, migration = Folder(directory), migration or manifest.load(directory)
+    return [
+        Job(folder, migration, entry, name)
+        for entry in migration["flows"]
+        for name, task in entry["tasks"].items()
+        if task.get("form") == "placeholder" or task.get("author") == "model"
+    ]
+
+
+def find(directory: str | Path, name: str, dag_id: str | None = None, migration: Manifest | None = None) -> Job:
+    """The job of a task, by its Airflow or its Kestra id."""
+    migration = migration or manifest.load(directory)
+    entry = selection.entry(migration, dag_id) if dag_id else None
+    pool = [job for job in jobs(directory, migration) if entry is None or job.entry is entry]
+    found = [job for job in pool if job.name == name] or [job for job in pool if job.id == name]
+    if len(found) > 1:
+        raise UserError(f"{name} is in several DAGs: add --dag {' or '.join(job.entry['dag_id'] for job in found[:5])}")
+    if not found:
+        names = ", ".join(list(dict.fromkeys(job.name for job in pool if not job.written))[:10])
+        raise UserError(f"{name!r} is no placeholder; " + (f"those are {names}" if names else "there is none"))
+    return found[0]

@@ -1,0 +1,1 @@
+"""Turns what the stand-in recorded into the model."""

@@ -1,0 +1,204 @@
+"""A DAG's schedule, with the defaults of its Airflow applied."""
+
+import datetime as dt
+from typing import Any
+
+from airflow2kestra.model.dag import Asset, AssetCondition, Schedule, Timing
+from airflow2kestra.model.findings import Finding, Grade
+from airflow2kestra.model.values import Opaque
+from airflow2kestra.read.convert.cron import cron_fault
+from airflow2kestra.read.convert.times import plain_time, zone_name, zone_of
+from airflow2kestra.read.convert.values import Converter
+from airflow2kestra.read.parse.clock import Reading, unread
+from airflow2kestra.read.parse.session import ParseError, session
+from airflow2kestra.read.parse.stubs import Stub
+from airflow2kestra.read.parse.symbols import MARKER, UNKNOWN, Symbol, marked, settle
+from airflow2kestra.read.standin import assets, timetables
+from airflow2kestra.read.standin.utilities import default_zone
+
+SPELLINGS = ("timetable", "schedule", "schedule_interval")
+_SIMPLE = {"@once": "OnceTimetable", "@continuous": "ContinuousTimetable"}
+
+
+def asset_of(value: Any) -> Asset | AssetCondition:
+    if isinstance(value, assets.Asset):
+        assets.note_watchers(value)
+        return Asset(str(settle(value.uri)), str(settle(value.name)), isinstance(value, assets.AssetAlias))
+    if not isinstance(value, assets.Condition | list | tuple | set):
+        raise ParseError(f"a list given as the schedule may hold only datasets or assets, not a {type(value).__name__}")
+    parts = [asset_of(part) for part in getattr(value, "objects", value)]
+    if isinstance(value, set):
+        parts.sort(key=repr)
+    return parts[0] if len(parts) == 1 else AssetCondition("any" if isinstance(value, assets.AssetAny) else "all", tuple(parts))
+
+
+class ScheduleReader:
+    def __init__(self, dag: Any, convert: Converter, findings: list[Finding]) -> None:
+        self.dag, self.convert, self.findings = dag, convert, findings
+        self.schedule = Schedule()
+        self.old = session.project.airflow != "3"
+
+    def read(self) -> Schedule:
+        dag, schedule = self.dag, self.schedule
+        start = self._moment(dag.start_date or dag.default_args.get("start_date"))
+        schedule.timezone = zone_name(start.tzinfo if start and start.tzinfo else default_zone())
+        self._bounds()
+        by_default = session.enabled("scheduler", "catchup_by_default", self.old)
+        schedule.catchup = by_default if dag.catchup is None else bool(settle(dag.catchup))
+        given = [vars(dag)[name] for name in SPELLINGS if name in vars(dag)]
+        if not given or (len(given) == 1 and "timetable" in vars(dag) and given[0] is None):
+            given = [dt.timedelta(days=1) if self.old else None]
+        self._read(next((value for value in given if value is not None), None))
+        return schedule
+
+    def _note(self, code: str, grade: Grade, message: str) -> None:
+        self.findings.append(Finding(code, grade, message, self.dag._place))
+
+    def _moment(self, value: Any) -> dt.datetime | None:
+        if isinstance(value, Stub):
+            self._note("stub-in-schedule", "manual", f"A date of the schedule is {value._label}, which is not run here. Set it in the flow.")
+            return None
+        if type(value) is Symbol and (value.value is UNKNOWN or value.setting.kind == "clock"):
+            value = None if value.value is UNKNOWN else value.value
+        value = unread(value)
+        if isinstance(value, str) and value:
+            import pendulum
+
+            value = pendulum.parse(value, tz=zone_name(default_zone()))
+        if isinstance(value, dt.datetime):
+            return plain_time(value)  # type: ignore[no-any-return]
+        if isinstance(value, dt.date):
+            return dt.datetime(value.year, value.month, value.day)
+        if value:
+            raise ParseError(f"a start or end date must be a datetime, and {value!r} is not")
+        return None
+
+    def _bounds(self) -> None:
+        """Airflow starts at the earliest start of any task, each of which is no earlier than the DAG's."""
+        dag, schedule = self.dag, self.schedule
+        zone = zone_of(schedule.timezone)
+
+        def utc(value: Any) -> dt.datetime | None:
+            moment = self._moment(value)
+            return moment and moment.replace(tzinfo=moment.tzinfo or zone).astimezone(dt.UTC)
+
+        def of_tasks(name: str) -> list[Any]:
+            values = [task._record.options.get(name) for task in dag.tasks] or [dag.default_args.get(name)]
+            return list({id(value): value for value in values}.values())
+
+        starts, ends = of_tasks("start_date"), of_tasks("end_date")
+        own = vars(dag).get("start_date")
+        known = [moment for value in starts if (moment := utc(value))]
+        first = min(known) if known and (len(known) == len(starts) or own is None) else None
+        schedule.start = max(filter(None, (utc(own), first)), default=None)
+        if any(_moves(value) and utc(value) == schedule.start for value in [own, *starts]):
+            schedule.start, schedule.moving_start = None, True
+        own = vars(dag).get("end_date")
+        last = [moment for value in ends if (moment := utc(value))]
+        schedule.end = min(filter(None, (utc(own), max(last) if len(last) == len(ends) else None)), default=None)
+        if any(map(_moves, [own, *ends])):
+            schedule.end = None
+            self._note("moving-end-date", "review", "The end date moves with the clock, so the flow has none.")
+
+    def _read(self, value: Any) -> None:
+        schedule = self.schedule
+        if isinstance(value, Stub) or (type(value) in (str, Symbol) and _is_unknown(value)):
+            what = self.convert(value)
+            name = value._label if isinstance(value, Stub) else getattr(what, "what", "a setting that has no value here")
+            message = f"The schedule comes from {name}. Give Variables with --variables, or add the trigger by hand."
+            self._note("schedule-unknown", "manual", message)
+            schedule.kind, schedule.value, schedule.timetable = "timetable", Opaque(name), "Unknown"
+            return
+        value = settle(value)
+        if value is None:
+            return
+        if isinstance(value, str):
+            schedule.kind, schedule.value = "preset" if value.startswith("@") else "cron", str.__str__(value)
+            if value in _SIMPLE:
+                schedule.timetable, schedule.timing = _SIMPLE[value], Timing(once=True) if value == "@once" else None
+                return
+            intervals = session.enabled("scheduler", "create_cron_data_intervals", self.old)
+            schedule.timetable = "CronDataIntervalTimetable" if intervals else "CronTriggerTimetable"
+            schedule.timing = Timing(crons=(_checked(value),), intervals=intervals)
+        elif isinstance(value, dt.timedelta) or type(value).__name__ == "relativedelta":
+            intervals = self.old or any(
+                session.enabled("scheduler", f"create_{kind}_data_intervals", False) for kind in ("cron", "delta")
+            )
+            schedule.timetable = "DeltaDataIntervalTimetable" if intervals else "DeltaTriggerTimetable"
+            schedule.kind = "timedelta" if isinstance(value, dt.timedelta) else "relativedelta"
+            schedule.value = value.total_seconds() if isinstance(value, dt.timedelta) else self.convert(value)
+            schedule.timing = _every(value, intervals)
+        elif isinstance(value, assets.Condition | list | tuple | set):
+            if value:
+                schedule.kind, schedule.assets = "asset", asset_of(value)
+                schedule.timetable = "DatasetTriggeredTimetable" if self.old else "AssetTriggeredTimetable"
+        elif type(value) in (int, float, bool, dict) or isinstance(value, dt.date):
+            raise ParseError(f"{value!r} is not a schedule; give cron text, a timedelta, a timetable or assets")
+        else:
+            self._timetable(value)
+
+    def _timetable(self, value: Any) -> None:
+        schedule, name = self.schedule, type(value).__name__
+        own = type(value) in timetables.CLASSES.values()
+        given = value._given() if own else {}
+        if own and name.endswith("OrTimeSchedule"):
+            self._timetable(given["timetable"])
+            schedule.kind, schedule.assets = "asset_or_time", asset_of(given.get("assets", given.get("datasets")))
+        elif own and name.endswith("TriggeredTimetable"):
+            self._read(next(iter(given.values())))
+        elif own and name == "NullTimetable":
+            self._read(None)
+        else:
+            schedule.kind, schedule.value = "timetable", self.convert(value)
+            if own:
+                self._timing(name, given, value._args)
+        schedule.timetable = name
+
+    def _timing(self, name: str, given: dict[str, Any], args: tuple[Any, ...]) -> None:
+        schedule, intervals = self.schedule, "DataInterval" in name
+        span = _seconds(given.get("interval", dt.timedelta()))
+        if name == "OnceTimetable":
+            schedule.value, schedule.timing = "@once", Timing(once=True)
+        elif name.startswith("Delta"):
+            schedule.timing = None if span is None else _every(given["delta"], intervals, span)
+            schedule.value = str(plain_time(given["delta"])) if isinstance(given["delta"], dt.timedelta) else schedule.value
+        elif name in ("CronDataIntervalTimetable", "CronTriggerTimetable", "MultipleCronTriggerTimetable"):
+            crons = tuple(_checked(settle(cron)) for cron in ([given["cron"]] if "cron" in given else args))
+            zone = settle(given.get("timezone", "UTC"))
+            schedule.timezone = zone_name(zone if isinstance(zone, dt.tzinfo) else zone_of(zone))
+            if span is not None:
+                schedule.value, schedule.timing = ", ".join(crons), Timing(crons, intervals=intervals, span=span)
+            if given.get("run_immediately"):
+                message = "`run_immediately` is not carried: the flow first runs at its next firing."
+                self._note("run-immediately", "review", message)
+
+
+def _moves(value: Any) -> bool:
+    return isinstance(value, Reading) or (type(value) is Symbol and value.setting.kind == "clock")
+
+
+def _is_unknown(text: str) -> bool:
+    things = [marked(marker) for marker in MARKER.findall(text)]
+    return any(type(thing) is not Symbol or thing.value is UNKNOWN for thing in things)
+
+
+def _checked(cron: str) -> str:
+    if fault := cron_fault(cron):
+        raise ParseError(f"the schedule {cron!r} is not valid: {fault}")
+    return str.__str__(cron)
+
+
+def _seconds(delta: Any) -> float | None:
+    """The length of a timedelta, or of a relativedelta that has a fixed one."""
+    if isinstance(delta, dt.timedelta):
+        return delta.total_seconds()
+    parts = {name: value for name, value in vars(delta).items() if value is not None and name[0] != "_"}
+    fixed = {name: parts.pop(name, 0) for name in ("days", "hours", "minutes", "seconds", "microseconds")}
+    return None if any(value != 0 or name[-1] != "s" for name, value in parts.items()) else dt.timedelta(**fixed).total_seconds()
+
+
+def _every(delta: Any, intervals: bool, span: float = 0) -> Timing | None:
+    seconds = _seconds(delta)
+    if seconds is not None and seconds <= 0:
+        raise ParseError("the schedule's interval must be longer than zero")
+    return Timing(seconds=seconds, intervals=intervals, span=span) if seconds else None

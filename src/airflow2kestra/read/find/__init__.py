@@ -1,0 +1,1 @@
+"""Finds DAG files, and what their project says about them."""

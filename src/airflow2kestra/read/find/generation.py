@@ -1,0 +1,70 @@
+"""Which Airflow a file was written for."""
+
+import os
+import re
+from functools import cache
+
+from airflow2kestra.model.dag import Generation
+from airflow2kestra.read.find.deployment import Deployment
+from airflow2kestra.read.find.texts import read_text
+
+_IMPORT = r"(?m)^(?:from|import) +"
+_ONLY_3 = re.compile(_IMPORT + r"(airflow\.sdk)\b")
+_LIKELY_3 = re.compile(_IMPORT + r"(airflow\.providers\.standard)\b")
+_NOT_3 = re.compile(
+    r"(?m)^[^#\n]*?\b(schedule_interval(?= *=[^=].*[,)] *(?:#.*)?$)|provide_context(?==)|(?<=import )days_ago"
+    r"|airflow\.(?:contrib|utils\.dates\.days_ago|operators\.(?:dummy|subdag|\w+_operator)))\b"
+)
+_OLD = re.compile(
+    _IMPORT + r"(airflow\.(?:contrib|operators\.\w+_operator|operators\.sensors|sensors\.\w+_sensor|hooks\.\w+_hook))\b"
+)
+_NOT_1 = re.compile(
+    r"\b(airflow\.(?:providers|decorators|datasets|timetables|utils\.task_group|models\.param|utils\.edgemodifier"
+    r"|operators\.(?:python|bash|empty|dummy|email|trigger_dagrun|latest_only)|hooks\.base"
+    r"|sensors\.(?:external_task|filesystem|python|base))\b|schedule(?==))"
+)
+_MOST_NEIGHBOURS = 200
+
+
+def generation_of(path: str, dags_root: str, deployment: Deployment) -> tuple[Generation, str]:
+    """What the file cannot run without outweighs what the project says, and that outweighs the file's style."""
+    text = read_text(path)
+    if match := _ONLY_3.search(text):
+        return "3", f"it imports {match[1]}"
+    ruled_out: dict[Generation, str] = {
+        generation: match[1] for generation, pattern in (("3", _NOT_3), ("1.10", _NOT_1)) if (match := pattern.search(text))  # type: ignore[misc]
+    }
+    if deployment.airflow and deployment.airflow not in ruled_out:
+        return deployment.airflow, deployment.airflow_reason
+    if "3" not in ruled_out and (match := _LIKELY_3.search(text)):
+        return "3", f"it imports {match[1]}"
+    if deployment.airflow:
+        return "2", f"it uses {ruled_out[deployment.airflow]}, although {deployment.airflow_reason}"
+    if len(ruled_out) == 2:
+        return "2", f"it uses both {ruled_out['1.10']} and {ruled_out['3']}"
+    neighbours, example = _of_neighbours(dags_root)
+    if neighbours and neighbours not in ruled_out:
+        return neighbours, example
+    if "1.10" not in ruled_out and not neighbours and (match := _OLD.search(text)):
+        return "1.10", f"it imports {match[1]}"
+    if ruled_out:
+        return "2", f"it uses {next(iter(ruled_out.values()))}, and nothing names a version"
+    return "2", "nothing names a version"
+
+
+@cache
+def _of_neighbours(dags_root: str) -> tuple[Generation | None, str]:
+    """The files of one DAG folder run on one Airflow, so the newest style among them counts."""
+    paths: list[str] = []
+    for number, (folder, inner, names) in enumerate(os.walk(dags_root)):
+        inner[:] = sorted(name for name in inner if not name.startswith((".", "__")))
+        paths += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
+        if len(paths) >= _MOST_NEIGHBOURS or number >= _MOST_NEIGHBOURS:
+            break
+    texts = {path: text for path in paths[:_MOST_NEIGHBOURS] if "airflow" in (text := read_text(path, 4096))}
+    styles: tuple[tuple[Generation, re.Pattern[str]], ...] = (("3", _ONLY_3), ("3", _LIKELY_3), ("2", _NOT_1), ("1.10", _OLD))
+    for generation, pattern in styles:
+        for path, text in texts.items():
+            if match := pattern.search(text):
+                return generation, f"nothing names a version, and {os.path.relpath(path, dags_root)} uses {match[1]}"
+    return None, ""

@@ -1,0 +1,80 @@
+"""Works out which folder of a project makes an import work."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+NOT_SOURCE = frozenset({"__pycache__", "node_modules", "site-packages", "dist-packages"})
+_USUAL = ("", "plugins", "include", "src", "dags", "config")
+_MOST_FOLDERS = 3000
+
+
+def is_foreign(folder: str) -> bool:
+    """Whether a folder holds something other than the project's source: a tool's files, or an earlier migration."""
+    name = os.path.basename(folder)
+    marks = (os.path.join(folder, mark) for mark in ("pyvenv.cfg", "migration.json"))
+    return name.startswith(".") or name in NOT_SOURCE or any(map(os.path.exists, marks))
+
+
+def holds_module(folder: str, dotted: str, names: Sequence[str], importer: str) -> bool:
+    """Whether `from dotted import names` finds code in `folder`. A `docker/` of Dockerfiles is not the package."""
+    path = os.path.join(folder, *dotted.split("."))
+    if os.path.isfile(f"{path}.py"):
+        return f"{path}.py" != importer
+    if not os.path.isdir(path):
+        return False
+    entries = os.listdir(path)
+    if names and "__init__.py" not in entries:
+        return any(name in entries or f"{name}.py" in entries for name in names)
+    return any(entry.endswith(".py") for entry in entries)
+
+
+def ancestors(path: str, root: str) -> Iterator[str]:
+    """The folders above `path`, nearest first, as far as `root`."""
+    while path != root and (parent := os.path.dirname(path)) != path:
+        yield parent
+        path = parent
+
+
+def folder_of_module(dotted: str, names: Sequence[str], importer: str, root: str) -> str | None:
+    """Looks where Airflow projects keep their modules, then above the repository, then anywhere in it."""
+    near = [os.path.join(folder, usual).rstrip(os.sep) for folder in ancestors(importer, root) for usual in _USUAL]
+    top = dotted.partition(".")[0]
+    if top == os.path.basename(root):
+        near.append(os.path.dirname(root))
+    for folder in near:
+        if holds_module(folder, dotted, names, importer):
+            return folder
+    # Further off, only a package or a whole dotted path is evidence enough.
+    found = [
+        folder
+        for folder in _parents_of(top, root)
+        if ("." in dotted or os.path.isfile(os.path.join(folder, top, "__init__.py")))
+        and not os.path.isfile(os.path.join(folder, "__init__.py"))
+        and holds_module(folder, dotted, names, importer)
+    ]
+    return max(found, key=lambda folder: len(os.path.commonpath([folder, importer])), default=None)
+
+
+_indexes: dict[str, dict[str, list[str]]] = {}
+
+
+def index_folders(root: str) -> dict[str, list[str]]:
+    """For each name of a folder below `root`, the folders that hold one."""
+    if root not in _indexes:
+        index = _indexes[root] = {}
+        waiting = [root]
+        for folder in waiting:
+            try:
+                inner = sorted(entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False))
+            except OSError:
+                continue
+            for path in inner:
+                name = os.path.basename(path)
+                if len(waiting) < _MOST_FOLDERS and name not in ("tests", "test", "logs") and not is_foreign(path):
+                    index.setdefault(name, []).append(folder)
+                    waiting.append(path)
+    return _indexes[root]
+
+
+def _parents_of(name: str, root: str) -> list[str]:
+    return index_folders(root).get(name, [])

@@ -1,0 +1,94 @@
+"""The layout of the project around a file: Airflow's own, Astro's, MWAA's and Composer's all put `dags` in a home."""
+
+import os
+from functools import cache
+
+from airflow2kestra.read.find.deployment import Deployment, deployment_of
+from airflow2kestra.read.find.generation import generation_of
+from airflow2kestra.read.find.modules import ancestors, is_foreign
+from airflow2kestra.read.find.texts import read_text
+from airflow2kestra.read.options import DagFile, Project, ReadOptions
+
+_ROOT_MARKS = ("requirements.txt", "pyproject.toml", "setup.py", "airflow.cfg", ".astro", "Dockerfile")
+_COMPOSE = ("docker-compose.yml", "docker-compose.yaml", "compose.yml", "compose.yaml")
+_DEPLOYMENT_FOLDERS = ("", "requirements", "config", "docker", "airflow")
+
+
+def project_of(file: DagFile, options: ReadOptions) -> Project:
+    folder = os.path.dirname(file.archive or file.path)
+    root, dags_root = layout(folder, file.found_in, options.dags_root)
+    home = home_of(dags_root)
+    deployment = deployment_for(root, dags_root)
+    if options.airflow:
+        airflow, reason = options.airflow, "given with --airflow"
+    else:
+        airflow, reason = generation_of(file.path, dags_root, deployment)
+    search_path = [dags_root, *filter(None, [file.unpacked_in]), *options.python_path, *_usual_paths(home)]
+    policies = os.path.join(home, "config", "airflow_local_settings.py")
+    return Project(
+        root=root,
+        home=home,
+        dags_root=dags_root,
+        search_path=tuple(dict.fromkeys(search_path)),
+        search=not options.python_path,
+        airflow=airflow,
+        airflow_reason=reason,
+        config=deployment.config,
+        plugins=_plugins(home),
+        policies=policies if "_policy(" in read_text(policies) else None,
+        requirements=deployment.requirements,
+        requirements_file=deployment.requirements_file,
+    )
+
+
+@cache
+def layout(folder: str, found_in: str | None, dags_root: str | None) -> tuple[str, str]:
+    """The repository and the DAG folder of the files in `folder`."""
+    above = [folder, *ancestors(folder, "")]
+    above = [path for path in above if not _is_shared(path)] or [folder]
+    if dags_root is None:
+        dags_root = next((path for path in above if os.path.basename(path) == "dags"), None)
+    repository = next((path for path in above if os.path.exists(os.path.join(path, ".git"))), None)
+    marked = next((path for path in above[:6] if _is_marked(path) and path != dags_root), None)
+    if dags_root is None:
+        dags_root = found_in or folder
+        while os.path.isfile(os.path.join(dags_root, "__init__.py")) and dags_root not in (repository, marked, above[-1]):
+            dags_root = os.path.dirname(dags_root)
+    candidates = [path for path in (home_of(dags_root), found_in, repository or marked) if path in above]
+    return min(candidates, key=len, default=folder), dags_root
+
+
+def home_of(dags_root: str) -> str:
+    parent = os.path.dirname(dags_root)
+    return parent if os.path.basename(dags_root) == "dags" and not _is_shared(parent) else dags_root
+
+
+def deployment_for(root: str, dags_root: str) -> Deployment:
+    levels = [dags_root, *(ancestors(dags_root, root) if dags_root.startswith(root + os.sep) else [root])]
+    return deployment_of(tuple(os.path.join(level, inner) for level in levels for inner in _DEPLOYMENT_FOLDERS))
+
+
+def _is_shared(folder: str) -> bool:
+    """Whether a folder holds many unrelated things, and so is no project."""
+    return folder in ("/", "/tmp", "/home", "/Users", "/private/tmp")
+
+
+def _is_marked(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in _ROOT_MARKS + _COMPOSE)
+
+
+@cache
+def _usual_paths(home: str) -> list[str]:
+    """Airflow adds `config` and `plugins` to the path, and Astro the project's own folder, for `include`."""
+    found = [path for name in ("config", "plugins") if os.path.isdir(path := os.path.join(home, name))]
+    return found + [home] * os.path.isdir(os.path.join(home, "include"))
+
+
+@cache
+def _plugins(home: str) -> tuple[str, ...]:
+    found = []
+    for folder, inner, names in os.walk(os.path.join(home, "plugins")):
+        inner[:] = sorted(name for name in inner if not is_foreign(os.path.join(folder, name)))
+        paths = [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
+        found += [path for path in paths if "AirflowPlugin" in read_text(path)]
+    return tuple(found)

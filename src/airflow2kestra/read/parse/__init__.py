@@ -1,0 +1,1 @@
+"""What surrounds a DAG file while it runs in the child process: imports, settings, the clock, files and guards."""

@@ -1,0 +1,68 @@
+"""Turns whatever stopped a file into one message."""
+
+import os
+import sys
+
+from airflow2kestra.model.findings import Place
+from airflow2kestra.read.parse.guard import Refused
+from airflow2kestra.read.parse.session import ParseError, Stop, is_users, session
+from airflow2kestra.read.parse.symbols import MARKER, Symbol, marked
+
+_LONGEST = 600
+
+
+def located(at: Place, message: str) -> str:
+    return f"{at.file}:{at.line}: {message}"
+
+
+def describe(error: BaseException) -> str:
+    places, step = [], error.__traceback__
+    while step:
+        if is_users(filename := step.tb_frame.f_code.co_filename):
+            places.append(Place(filename, step.tb_lineno or 1))
+        step = step.tb_next
+    if isinstance(error, SyntaxError) and error.filename and is_users(error.filename):
+        places.append(Place(error.filename, max(error.lineno or 1, 1)))
+    if isinstance(error, ParseError) and error.place:
+        places.append(error.place)
+    message = _cause(error)
+    if not places:
+        return f"{session.path}: {message}"
+    if places[-1].file != session.path and places[0].file == session.path:
+        message += f" (reached from {os.path.basename(session.path)}:{places[0].line})"
+    return located(places[-1], message)
+
+
+def _cause(error: BaseException) -> str:
+    inner = getattr(error, "reason", None)
+    if isinstance(inner, Refused):
+        error = inner
+    if isinstance(error, Stop | Refused):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"parsing was stopped here, at the limit of {session.options.memory >> 20:,} MB of memory"
+    if isinstance(error, SystemExit):
+        return "the file exits while it is parsed"
+    if isinstance(error, SyntaxError):
+        return _syntax(error)
+    text = str(error) if isinstance(error, ParseError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    text = " ".join(MARKER.sub(lambda match: _named(match[0]), text).split())[:_LONGEST]
+    if session.unknown:
+        text += f". A value was made up for {', '.join(list(session.unknown)[-3:])}; Variables can be given with --variables"
+    return text
+
+
+def _syntax(error: SyntaxError) -> str:
+    if "codec can't decode" in error.msg or "Non-UTF-8" in error.msg:
+        return "the file is not UTF-8; save it as UTF-8, or name its encoding in a coding line"
+    if "null bytes" in error.msg:
+        return "the file holds null bytes; if it is UTF-16, save it as UTF-8"
+    newer = "f-string" in error.msg and sys.version_info < (3, 12)
+    return f"syntax error: {error.msg}" + "; if it was written for Python 3.12, run this tool on 3.12 or later" * newer
+
+
+def _named(marker: str) -> str:
+    thing = marked(marker)
+    if type(thing) is not Symbol:
+        return f"<{thing.what}, which is not run here>"
+    return f"<{thing.setting.kind} {thing.setting.name}>"

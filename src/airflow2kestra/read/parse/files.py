@@ -1,0 +1,113 @@
+"""The file system as a DAG file sees it: the project is at Airflow's usual homes, and writes go to a scratch folder."""
+
+import builtins
+import functools
+import io
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+from airflow2kestra.read.parse.session import is_users, session
+from airflow2kestra.read.parse.symbols import MARKER, Symbol, marked, settle
+
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+_HOME = re.compile(r"/(?:home/airflow/gcs|opt/bitnami/airflow|(?:opt|usr/local|root|home/[^/]+)/airflow|home/airflow)(?=/|$)")
+_FOLDERS = ("AIRFLOW_HOME", "AIRFLOW__CORE__DAGS_FOLDER", "HOME")
+_access, _mkdir = os.access, os.mkdir
+_written: list[str] = []
+
+
+def _text(path: Any) -> str:
+    def value(match: re.Match[str]) -> str:
+        thing = marked(match[0])
+        if type(thing) is not Symbol:
+            return "unknown"
+        return str(settle(thing, quietly=thing.setting.name in _FOLDERS))
+
+    return MARKER.sub(value, str.__str__(os.fsdecode(path)))
+
+
+def locate(path: Any) -> Any:
+    """Where a path that the file reads really is."""
+    if not isinstance(path, str | os.PathLike):
+        return path
+    text = _text(path)
+    if _written and _access(copy := session.scratch + os.path.abspath(text), os.F_OK):
+        if not _access(text, os.F_OK) or copy in _written:
+            return copy
+    home = _HOME.match(text)
+    if not home or text.startswith(session.project.root + os.sep):
+        return text
+    rest = text[home.end() :]
+    in_dags = re.sub(r"^/dags(?:/repo)?(?=/|$)", lambda _: session.project.dags_root, rest)
+    candidates = [in_dags] * (in_dags != rest) + [session.project.home + rest, session.project.root + rest]
+    return next((candidate for candidate in candidates if _access(candidate, os.F_OK)), text)
+
+
+def _diverted(path: Any) -> Any:
+    """The place in the scratch folder that takes a write."""
+    if isinstance(path, int) or (text := os.path.abspath(_text(path))) == os.devnull:
+        return path
+    session.refused()
+    target = text if text.startswith(session.scratch + os.sep) else session.scratch + text
+    folder = session.scratch
+    for part in ["", *target.removeprefix(session.scratch).split(os.sep)[1:-1]]:
+        folder = os.path.join(folder, part)
+        if not _access(folder, os.F_OK):
+            _mkdir(folder, 0o700)
+    _written.append(target)
+    return target
+
+
+def _opening(real: Callable[..., Any]) -> Callable[..., Any]:
+    def open(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+        if set(mode) & set("wax+"):
+            return real(_diverted(file), mode, *args, **kwargs)
+        path = locate(file)
+        if "b" not in mode and len(args) < 2 and kwargs.get("encoding") in (None, "locale"):
+            kwargs["encoding"] = "utf-8"
+        opened = real(path, mode, *args, **kwargs)
+        if isinstance(path, str) and not path.endswith((".py", ".pyc")) and is_users(path := os.path.abspath(path)):
+            if not path.startswith((session.scratch, "/usr/share/zoneinfo/", "/etc/", "/dev/", "/proc/")):
+                session.data_files[path] = None
+        return opened
+
+    return open
+
+
+def _reading(real: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda path=".", *args, **kwargs: real(locate(path), *args, **kwargs)
+
+
+def _making(real: Callable[..., Any]) -> Callable[..., Any]:
+    def mkdir(path: Any, *args: Any, **kwargs: Any) -> None:
+        if _access(locate(path), os.F_OK):
+            session.refused()
+            raise FileExistsError(17, "File exists", os.fspath(path))
+        real(_diverted(path))
+        _written[-1] += os.sep
+
+    return mkdir
+
+
+def _descriptor(real: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda path, flags, *args, **kwargs: real((_diverted if flags & WRITING else locate)(path), flags, *args, **kwargs)
+
+
+def _ignoring(real: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *args, **kwargs: session.refused()
+
+
+def install() -> None:
+    changes = {
+        _reading: "stat lstat listdir scandir access chdir",
+        _making: "mkdir",
+        _descriptor: "open",
+        _ignoring: "remove unlink rmdir rename replace chmod chown utime link symlink truncate setxattr",
+    }
+    for change, names in changes.items():
+        for name in names.split():
+            if real := getattr(os, name, None):
+                setattr(os, name, functools.wraps(real)(change(real)))
+    builtins.open = io.open = functools.wraps(io.open)(_opening(io.open))

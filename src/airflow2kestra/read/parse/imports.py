@@ -1,0 +1,129 @@
+"""Imports while parsing: the standard library and four packages are real, the user's modules run, the rest is stubbed."""
+
+import builtins
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec, PathFinder
+from types import FrameType, ModuleType
+from typing import Any
+
+from airflow2kestra.read.find.modules import folder_of_module, holds_module
+from airflow2kestra.read.parse import clock, libraries
+from airflow2kestra.read.parse.files import locate
+from airflow2kestra.read.parse.session import is_users, session
+from airflow2kestra.read.standin.names import resolve
+
+REAL = frozenset({"pendulum", "yaml", "_yaml", "jinja2", "markupsafe", "dateutil", "six", "tzdata", "airflow2kestra"})
+classes: dict[int, tuple[type, Any]] = {}  # each of the user's classes, with the function that is its body
+
+
+class StubModule(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name == "__all__":
+            # `import *` gets every name that the importing code uses and lacks.
+            frame = sys._getframe(1)
+            used = frame.f_code.co_names
+            return [n for n in used if n.isidentifier() and n not in frame.f_globals and not hasattr(builtins, n)]
+        if name.startswith("__") and name != "__version__":
+            raise AttributeError(name)
+        return resolve(self.__name__, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Importing `airflow.models.dag` must not hide the decorator `airflow.models.dag.dag`, and so on.
+        if not isinstance(value, StubModule):
+            super().__setattr__(name, value)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return resolve(*self.__name__.rpartition(".")[::2])(*args, **kwargs)
+
+
+class Importer:
+    def __init__(self) -> None:
+        self.own_path = set(sys.path)
+        self.real_import = builtins.__import__
+        self.wanted: tuple[str, Sequence[str]] = ("", ())
+
+    def __call__(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        if level or not is_users(sys._getframe(1).f_code.co_filename):
+            return self.real_import(name, globals, locals, fromlist, level)
+        if name == "datetime":
+            return clock.datetime_module()
+        self.wanted = name, fromlist or ()
+        module = self.real_import(name, globals, locals, fromlist, level)
+        libraries.adapt(name.partition(".")[0])
+        return module
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        top, _, inner = name.partition(".")
+        if top == "airflow" or isinstance(sys.modules.get(name.rpartition(".")[0]), StubModule):
+            return self._stub(name)
+        if spec := BuiltinImporter.find_spec(name, path) or FrozenImporter.find_spec(name, path):
+            return spec
+        real = top in REAL or top in sys.stdlib_module_names or top.startswith("_sysconfigdata")
+        spec = PathFinder.find_spec(name, path) if real or inner else None
+        if spec or not _asked_by_user():
+            return spec
+        if not inner:
+            return self._local(name) or self._stub(name)
+        if real or not f"{self.wanted[0]}.".startswith(f"{name}."):
+            return None
+        message = f"Module {name} is not in the project, so it was stubbed. Add it, or its folder with --python-path."
+        session.note("module-missing", "review", message)
+        return self._stub(name)
+
+    def _local(self, name: str) -> ModuleSpec | None:
+        wanted, names = self.wanted if self.wanted[0].partition(".")[0] == name else (name, ())
+        folders = [os.path.abspath(locate(entry)) for entry in sys.path if str.__str__(str(entry)) not in self.own_path]
+        holders = [folder for folder in dict.fromkeys(folders) if holds_module(folder, wanted, names, session.path)]
+        if not holders and session.project.search and (found := folder_of_module(wanted, names, session.path, session.project.root)):
+            sys.path.append(found)
+            holders = [found]
+        if not holders:
+            holders = [folder for folder in folders if os.path.isfile(os.path.join(folder, name, "__init__.py"))]
+        session.search_path += [folder for folder in holders if folder not in session.search_path]
+        spec = PathFinder.find_spec(name, holders)
+        if spec and spec.origin is None:
+            spec.submodule_search_locations = [os.path.join(folder, name) for folder in dict.fromkeys(holders + folders)]
+        return spec
+
+    def _stub(self, name: str) -> ModuleSpec:
+        if "." not in name and name != "airflow":
+            session.stubbed[name] = None
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return StubModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update(libraries.substitutes(module.__name__))
+
+
+def _asked_by_user() -> bool:
+    frame: FrameType | None = sys._getframe(2)
+    while frame and ("importlib" in frame.f_code.co_filename or frame.f_code.co_filename in (__file__, "<string>")):
+        frame = frame.f_back
+    return frame is not None and is_users(frame.f_code.co_filename)
+
+
+def install() -> None:
+    for name in list(sys.modules):
+        top = name.partition(".")[0]
+        if top not in REAL and top not in sys.stdlib_module_names and top != "__main__":
+            del sys.modules[name]
+    sys.path[:] = [entry for entry in sys.path if entry and not is_users(entry + os.sep)]
+    importer = Importer()
+    sys.path += session.search_path
+    sys.meta_path[:] = [importer]
+    sys.dont_write_bytecode = True
+    builtins.__import__ = importer
+    build_class = builtins.__build_class__
+
+    def remember(body: Any, /, *args: Any, **kwargs: Any) -> Any:
+        made = build_class(body, *args, **kwargs)
+        if isinstance(made, type) and is_users(body.__code__.co_filename):
+            classes[id(made)] = made, body
+            libraries.watch_instances(made)
+        return made
+
+    builtins.__build_class__ = remember

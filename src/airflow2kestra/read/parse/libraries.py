@@ -1,0 +1,194 @@
+"""Adjusts libraries that are handed settings or read the clock, as the user's code imports them."""
+
+import datetime as dt
+import functools
+import os
+import sys
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+from airflow2kestra.model.values import Setting
+from airflow2kestra.read.parse import clock
+from airflow2kestra.read.parse.session import called_by_user, session
+from airflow2kestra.read.parse.stubs import Stub
+from airflow2kestra.read.parse.symbols import MARKER, Symbol, apply, derive, fix, marked, parsed_json, settle
+from airflow2kestra.read.standin.operators import BaseOperator
+
+# How each instance of a user's class was made: itself, its arguments, and its attributes straight afterwards.
+instances: dict[int, tuple[Any, tuple[Any, ...], dict[str, Any], dict[str, Any]]] = {}
+
+
+def watch_instances(kind: type) -> None:
+    init = vars(kind).get("__init__")
+    if not isinstance(init, FunctionType) or issubclass(kind, BaseOperator):
+        return
+
+    @functools.wraps(init)
+    def remembering(self: Any, /, *args: Any, **kwargs: Any) -> None:
+        init(self, *args, **kwargs)
+        state = getattr(self, "__dict__", {})
+        instances[id(self)] = self, args, kwargs, {k: v.copy() if type(v) in (list, dict, set) else v for k, v in state.items()}
+
+    type.__setattr__(kind, "__init__", remembering)
+
+
+def _wrap(module: Any, names: str, instead: Callable[..., Any]) -> None:
+    """Sends the user's calls of these functions to `instead(real, *args, **kwargs)`."""
+
+    def wrapped(real: Any) -> Any:
+        @functools.wraps(real)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            return instead(real, *args, **kwargs) if called_by_user() else real(*args, **kwargs)
+
+        return wrapper
+
+    for name in names.split():
+        setattr(module, name, wrapped(getattr(module, name)))
+
+
+def _with_values(real: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return real(*map(clock.unread, args), **{name: clock.unread(value) for name, value in kwargs.items()})
+
+
+def _loads(real: Any, /, text: Any, **kwargs: Any) -> Any:
+    if isinstance(text, Stub):
+        return Stub(f"JSON from {text._label}", "other")
+    return parsed_json(text) if type(text) is Symbol else real(text, **kwargs)
+
+
+def _dumps(real: Any, /, obj: Any, **kwargs: Any) -> Any:
+    if type(obj) is Symbol and not kwargs:
+        return derive(obj, f"json.dumps({obj.setting.python})", apply(obj, real))
+    fallback = kwargs.pop("default", None)
+
+    def default(item: Any) -> Any:
+        if fallback is None and not isinstance(item, Stub):
+            raise TypeError(f"Object of type {type(item).__name__} is not JSON serializable")
+        return str(item) if isinstance(item, Stub) else fallback(item)
+
+    return real(obj, **kwargs) if "cls" in kwargs else real(obj, default=default, **kwargs)
+
+
+def _path_part(real: Any, /, path: Any) -> Any:
+    if type(path) is not Symbol:
+        return real(path)
+    return derive(path, f"os.path.{real.__name__}({path.setting.python})", apply(path, real))
+
+
+def _encoded(real: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Encoding hides a marker, or leaves one that will be replaced by text that is not encoded."""
+    for marker in MARKER.findall(repr(args)):
+        if type(symbol := marked(marker)) is Symbol:
+            message = (
+                f"{symbol.setting.name!r} is passed through {real.__name__}() while the file is parsed, which the flow "
+                "cannot repeat in an argument. If the result is one, encode the value inside the task."
+            )
+            session.note("setting-encoded", "review", message)
+    return real(*args, **kwargs)
+
+
+def _by_chance(real: Any, /, *args: Any, **kwargs: Any) -> Any:
+    fix(Setting("clock", f"random.{real.__name__}()", ""), "")
+    return real(*args, **kwargs)
+
+
+def _of_this_machine(real: Any, /, *args: Any, **kwargs: Any) -> Stub:
+    return Stub(f"{real.__name__}() of the machine that parses the file", "other")
+
+
+def _json(module: ModuleType) -> None:
+    _wrap(module, "loads", _loads)
+    _wrap(module, "dumps", _dumps)
+
+
+def _os(module: ModuleType) -> None:
+    _wrap(os.path, "basename dirname splitext abspath realpath normpath", _path_part)
+    _wrap(module, "getlogin uname", _of_this_machine)
+
+
+def _pendulum(module: ModuleType) -> None:
+    _wrap(module, "timezone parse from_format datetime duration", _with_values)
+    clock.watch_pendulum(module)
+
+
+def _random(module: ModuleType) -> None:
+    module.seed(0)
+    _wrap(module, "random randint randrange choice choices sample shuffle uniform", _by_chance)
+
+
+def _urllib(module: ModuleType) -> None:
+    import urllib.parse
+
+    _wrap(urllib.parse, "urlparse urlsplit", _with_values)
+    _wrap(urllib.parse, "quote quote_plus urlencode", _encoded)
+
+
+_ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
+    "json": _json,
+    "os": _os,
+    "pendulum": _pendulum,
+    "random": _random,
+    "urllib": _urllib,
+    "time": clock.watch_time,
+    "uuid": clock.watch_uuid,
+    "ast": lambda module: _wrap(module, "literal_eval", _with_values),
+    "yaml": lambda module: _wrap(module, "safe_load load full_load", _with_values),
+    "shlex": lambda module: _wrap(module, "split", _with_values),
+    "base64": lambda module: _wrap(module, "b64encode urlsafe_b64encode", _encoded),
+    "hashlib": lambda module: _wrap(module, "md5 sha1 sha256", _encoded),
+    "socket": lambda module: _wrap(module, "gethostname getfqdn", _of_this_machine),
+    "getpass": lambda module: _wrap(module, "getuser", _of_this_machine),
+    "platform": lambda module: _wrap(module, "node", _of_this_machine),
+}
+
+
+def adapt(name: str) -> None:
+    if adapter := _ADAPTERS.pop(name, None):
+        adapter(sys.modules[name])
+
+
+def substitutes(module: str) -> dict[str, Any]:
+    """The names of a stubbed package that must work for a file to parse, made from the standard library."""
+    if module == "typing_extensions":
+        import typing
+
+        return {name: getattr(typing, name) for name in typing.__all__}
+    if module in ("tomli", "toml"):
+        import tomllib
+
+        return {"loads": tomllib.loads, "load": _load_toml}
+    if module in ("simplejson", "ujson"):
+        import json
+
+        adapt("json")
+        return {name: getattr(json, name) for name in json.__all__}
+    return _pytz() if module == "pytz" else {}
+
+
+def _load_toml(file: Any) -> Any:
+    import tomllib
+
+    if hasattr(file, "read"):
+        return tomllib.loads(os.fsdecode(file.read()))
+    with open(file, "rb") as opened:
+        return tomllib.load(opened)
+
+
+def _pytz() -> dict[str, Any]:
+    from zoneinfo import ZoneInfo
+
+    class Zone(ZoneInfo):
+        @property
+        def zone(self) -> str:
+            return self.key
+
+        def localize(self, moment: dt.datetime, is_dst: bool = False) -> dt.datetime:
+            return moment.replace(tzinfo=self)
+
+    def timezone(zone: str) -> Zone:
+        name = settle(zone)
+        return Zone("UTC" if name.upper() == "UTC" else name)
+
+    timezone.__module__, timezone.__qualname__ = "pytz", "timezone"
+    return {"timezone": timezone, "utc": Zone("UTC"), "UTC": Zone("UTC")}

@@ -1,0 +1,86 @@
+"""The child process: runs one file against the stand-in, and sends the model back."""
+
+import os
+import pickle
+import signal
+import sys
+import warnings
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any, NoReturn
+
+from airflow2kestra.model.dag import Dag
+from airflow2kestra.model.findings import Place
+from airflow2kestra.read.convert.dags import convert_dags
+from airflow2kestra.read.parse import files, guard, imports, plugins, settings
+from airflow2kestra.read.parse.faults import describe, located
+from airflow2kestra.read.parse.modules import run_module
+from airflow2kestra.read.parse.session import Mode, is_users, session
+from airflow2kestra.read.standin.dag import DAG
+
+_exit = os._exit
+
+
+@dataclass(slots=True)
+class Outcome:
+    error: str | None = None
+    dags: list[Dag] = field(default_factory=list)
+    search_path: list[str] = field(default_factory=list)
+    modules: list[str] = field(default_factory=list)
+    data_files: list[str] = field(default_factory=list)
+    effects: list[Place] = field(default_factory=list)
+    stubbed: list[str] = field(default_factory=list)
+    retry_modes: set[Mode] = field(default_factory=set)  # other ways of reading settings that may get further
+
+
+def main(pipe: int) -> NoReturn:
+    """`session` is already filled in."""
+
+    def send(outcome: Outcome) -> NoReturn:
+        outcome.search_path, outcome.stubbed = session.search_path, list(session.stubbed)
+        outcome.data_files, outcome.effects = list(session.data_files), list(session.effects)
+        data = memoryview(pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL))
+        for timer in (signal.ITIMER_REAL, signal.ITIMER_PROF):
+            signal.setitimer(timer, 0)
+        while data:
+            data = data[os.write(pipe, data) :]
+        _exit(0)
+
+    try:
+        reserve = bytearray(1 << 20)
+        try:
+            warnings.simplefilter("ignore")
+            os.chdir(session.project.home)
+            environment = settings.scrub_environment()
+            guard.install(pipe, lambda at, message: send(Outcome(located(at, message))))
+            files.install()
+            imports.install()
+            sys.argv[:] = ["airflow"]
+            plugins.load_operators()
+            dags = _collected(run_module(session.path))
+            modules = _modules()
+            macros = plugins.load_macros() if dags else {}
+            sys.setrecursionlimit(5000)
+            send(Outcome(None, convert_dags(dags, macros, environment.written), modules=modules))
+        except BaseException as error:
+            del reserve
+            send(Outcome(describe(error), retry_modes=session.retry_modes if isinstance(error, Exception) else set()))
+    finally:
+        _exit(1)
+
+
+def _collected(module: ModuleType) -> list[Any]:
+    """The DAGs that Airflow would find: those at the top of the file and, after 1.10, each `with DAG` that ended."""
+    named = {id(value) for value in vars(module).values() if issubclass(type(value), DAG)}
+    automatic = session.project.airflow != "1.10"
+    return [
+        dag
+        for dag in session.dags
+        if id(dag) in named or (automatic and dag._entered and vars(dag).get("auto_register", True))
+    ]
+
+
+def _modules() -> list[str]:
+    found = [vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is ModuleType]
+    main = getattr(sys.modules.get("__main__"), "__file__", None)
+    return [path for path in dict.fromkeys(found) if path and path not in (session.path, main) and is_users(path)]

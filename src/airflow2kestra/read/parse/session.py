@@ -1,0 +1,106 @@
+"""The state of one run of one file. It is only ever changed in a child process, which reads one file and ends."""
+
+import os
+import sys
+from bisect import bisect_right
+from functools import cache
+from types import CodeType, FrameType
+from typing import Any, Literal
+
+import airflow2kestra
+from airflow2kestra.model.findings import Finding, Grade, Place
+from airflow2kestra.read.options import Project, ReadOptions
+
+# How far settings are kept symbolic. A file that fails one way is run again the next way.
+Mode = Literal["symbolic", "filled", "plain"]
+
+_LIBRARIES = (os.path.dirname(os.__file__) + os.sep, os.path.dirname(airflow2kestra.__file__) + os.sep, "<")
+_LONG_CODE = 4096
+
+
+class ParseError(Exception):
+    """A fault for which Airflow too would refuse the file. `place` is for one found after the file has run."""
+
+    def __init__(self, message: str, place: Place | None = None) -> None:
+        super().__init__(message)
+        self.place = place
+
+
+class Stop(BaseException):
+    """A limit was passed. The file's own `except Exception` does not catch it."""
+
+
+class Session:
+    path: str
+    project: Project
+    options: ReadOptions
+    mode: Mode
+    scratch: str
+    default_place: Place | None = None  # what is being converted, once the file has run
+
+    def __init__(self) -> None:
+        self.findings: dict[object, Finding] = {}
+        self.effects: dict[Place, None] = {}
+        self.data_files: dict[str, None] = {}
+        self.search_path: list[str] = []
+        self.stubbed: dict[str, None] = {}
+        self.unknown: dict[str, None] = {}  # the settings for which a value was made up
+        self.retry_modes: set[Mode] = set()
+        self.origins: dict[int, tuple[str, str]] = {}  # where each stand-in object was first imported from
+        self.dags: list[Any] = []
+
+    def note(self, code: str, grade: Grade, message: str, key: object = None, at: Place | None = None) -> None:
+        """Adds a finding to every DAG of the file, once for each `key`."""
+        if (code, key or message) not in self.findings:
+            self.findings[code, key or message] = Finding(code, grade, message, at or place())
+
+    def refused(self) -> None:
+        self.effects[place()] = None
+
+    def config(self, section: str, key: str, default: str) -> str:
+        return self.project.config.get((section, key), default)
+
+    def enabled(self, section: str, key: str, default: bool) -> bool:
+        return self.config(section, key, str(default)).lower() in ("true", "t", "1")
+
+
+session = Session()
+
+
+@cache
+def is_users(filename: str) -> bool:
+    return not filename.startswith(_LIBRARIES) and "site-packages" not in filename and "dist-packages" not in filename
+
+
+def called_by_user(depth: int = 2) -> bool:
+    """Whether the function that asks was called straight from the user's code."""
+    return is_users(sys._getframe(depth).f_code.co_filename)
+
+
+def user_frame(frame: FrameType | None = None) -> FrameType | None:
+    frame = frame or sys._getframe(1)
+    while frame and not is_users(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame
+
+
+def place(start: FrameType | None = None) -> Place:
+    """The innermost line of the user's code that is running."""
+    frame = user_frame(start)
+    if frame is None:
+        return session.default_place or Place(session.path, 1)
+    if frame.f_lasti < _LONG_CODE:
+        return Place(frame.f_code.co_filename, frame.f_lineno or 1)
+    # `f_lineno` scans the code from its start, which is quadratic over a file of thousands of statements.
+    _, offsets, lines = _line_table(frame.f_code)
+    return Place(frame.f_code.co_filename, lines[bisect_right(offsets, frame.f_lasti) - 1])
+
+
+_line_tables: dict[int, tuple[CodeType, list[int], list[int]]] = {}
+
+
+def _line_table(code: CodeType) -> tuple[CodeType, list[int], list[int]]:
+    if id(code) not in _line_tables:
+        rows = list(code.co_lines())
+        _line_tables[id(code)] = code, [row[0] for row in rows], [row[2] or 1 for row in rows]
+    return _line_tables[id(code)]

@@ -1,0 +1,225 @@
+"""Variables, connections and the environment, as a DAG file reads them while it is parsed."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Iterator, MutableMapping
+from typing import Any
+
+from airflow2kestra.model.values import Setting
+from airflow2kestra.read.parse.session import called_by_user, place, session
+from airflow2kestra.read.parse.symbols import UNKNOWN, Symbol, fix, settle, source
+
+_NOT_GIVEN: Any = object()
+_CONNECTION_FIELDS = ("conn_type", "host", "schema", "login", "password", "port", "extra", "description")
+
+
+def _read(setting: Setting, value: Any, origin: str) -> Any:
+    """A symbol for a setting, unless this run of the file needs the value itself."""
+    if value is None and session.mode != "filled":
+        session.retry_modes.add("filled")
+        if not _tested_for_none():
+            return Symbol(setting, None, origin)
+    elif value is None or value is UNKNOWN:
+        return Symbol(setting)
+    elif session.mode != "plain":
+        session.retry_modes.add("plain")
+        return Symbol(setting, value, origin)
+    fix(setting, origin)
+    return value
+
+
+def _tested_for_none() -> bool:
+    """Whether the line that reads a setting, or a test of the name that it assigns, asks `is None`.
+
+    No object can answer that test for itself. A test that only leads to `raise` decides nothing.
+    """
+    import linecache
+
+    at = place()
+    lines = linecache.getlines(at.file)
+    line = "".join(lines[at.line - 1 : at.line])
+    target = re.match(r"\s*([\w.]+)\s*(?::[^=]+)?=(?!=)", line)
+    test = r"\s+is\s+(?:not\s+)?None\b(?!.*\n\s*raise\b)"
+    following = "".join(lines[at.line - 1 :])
+    if re.match(r".*\)" + test, following):
+        return True
+    return bool(target and re.search(rf"(?m)^ {{0,4}}(?!assert)\S.*\b{re.escape(target[1])}{test}", following))
+
+
+def _default_source(default: Any) -> str:
+    try:
+        return source(default)
+    except ValueError:
+        return source(str(default))
+
+
+def _from_default(setting: Setting, default: Any) -> Any:
+    if default is _NOT_GIVEN:
+        return _read(setting, UNKNOWN, "")
+    if type(default) is Symbol:
+        return _read(setting, default.value, default.origin)
+    return _read(setting, default, "being unset" if default is None else "the default in the file")
+
+
+def _without_secrets(value: Any, name: str, python: str, variable: str) -> Any:
+    """A Variable's value in which each credential is a reference, so that none can reach the model."""
+    from airflow2kestra import credentials
+
+    if isinstance(value, dict | list) and not credentials.sensitive(name):
+        keys = value if isinstance(value, dict) else range(len(value))
+        inner = {key: _without_secrets(value[key], str(key), f"{python}[{key!r}]", variable) for key in keys}
+        return inner if isinstance(value, dict) else list(inner.values())
+    if credentials.sensitive(name) or (isinstance(value, str) and credentials.find(value)):
+        return Symbol(Setting("variable", variable, python, field=name if name != variable else ""))
+    return value
+
+
+class Variable:
+    @staticmethod
+    def get(key: str, default_var: Any = _NOT_GIVEN, deserialize_json: bool = False, default: Any = _NOT_GIVEN) -> Any:
+        name = str(settle(key))
+        default = default_var if default is _NOT_GIVEN else default
+        given = default is not _NOT_GIVEN
+        arguments = [repr(name), *[_default_source(default) for _ in range(given)]]
+        python = f"Variable.get({', '.join(arguments)}{', deserialize_json=True' * bool(deserialize_json)})"
+        simple = not deserialize_json and (not given or source_is_literal(default))
+        setting = Setting("variable", name, python, simple, "", given and simple, default if given and simple else None)
+        if name not in session.options.variables:
+            return _from_default(setting, default)
+        text = session.options.variables[name]
+        value = _without_secrets(json.loads(text) if deserialize_json else text, name, python, name)
+        if type(value) is Symbol:
+            return Symbol(setting)
+        return _read(setting, value, "its value in --variables")
+
+    @staticmethod
+    def setdefault(key: str, default: Any, description: Any = None, deserialize_json: bool = False) -> Any:
+        Variable.set()
+        return Variable.get(key, default, deserialize_json)
+
+    @staticmethod
+    def set(*args: Any, **kwargs: Any) -> None:
+        session.refused()
+
+    update = delete = set
+
+
+def source_is_literal(value: Any) -> bool:
+    try:
+        return type(value) is not Symbol and "ZqSetting" not in json.dumps(value)
+    except (TypeError, ValueError):
+        return False
+
+
+class ConnectionRead:
+    """What `BaseHook.get_connection` returns."""
+
+    is_symbolic = True
+
+    def __init__(self, conn_id: str) -> None:
+        self.conn_id = str(settle(conn_id))
+        self.setting = Setting("connection", self.conn_id, f"BaseHook.get_connection({self.conn_id!r})")
+
+    def _field(self, name: str, access: str = "") -> Symbol:
+        python = f"{self.setting.python}.{access or name}"
+        return Symbol(Setting("connection", self.conn_id, python, name in _CONNECTION_FIELDS, name))
+
+    def __getattr__(self, name: str) -> Any:
+        if name in (*_CONNECTION_FIELDS, "extra_dejson"):
+            return self._field(name)
+        if name == "get_uri":
+            return lambda: self._field("uri", "get_uri()")
+        if name in ("get_password", "get_extra", "get_extra_dejson"):
+            return lambda: self._field(name[4:])
+        raise AttributeError(f"'Connection' object has no attribute {name!r}")
+
+
+def get_connection(conn_id: str) -> ConnectionRead:
+    return ConnectionRead(conn_id)
+
+
+class Environment(MutableMapping[str, Any]):
+    """`os.environ`. Libraries see a bare environment, and the user's code sees symbols."""
+
+    is_symbolic = True
+    setting = Setting("environment", "", "dict(os.environ)")
+
+    def __init__(self, bare: dict[str, str]) -> None:
+        self.bare = bare
+        self.written: dict[str, Any] = {}
+
+    def read(self, key: str, default: Any) -> Any:
+        name = str(settle(key))
+        if name in self.written:
+            return self.written[name]
+        if default is _NOT_GIVEN:
+            setting = Setting("environment", name, f"os.environ[{name!r}]", True)
+        else:
+            arguments = repr(name) if default is None else f"{name!r}, {_default_source(default)}"
+            simple = source_is_literal(default)
+            python = f"os.environ.get({arguments})"
+            setting = Setting("environment", name, python, simple, "", simple, default if simple else None)
+        folders = {"AIRFLOW_HOME": session.project.home, "AIRFLOW__CORE__DAGS_FOLDER": session.project.dags_root}
+        if name in folders:
+            return _read(setting, folders[name], "the project's folder")
+        return _from_default(setting, default)
+
+    def __getitem__(self, key: str) -> Any:
+        return self.read(key, _NOT_GIVEN) if called_by_user() else self.bare[key]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self.read(key, default) if called_by_user() else self.bare.get(key, default)
+
+    def __contains__(self, key: object) -> bool:
+        if not called_by_user():
+            return key in self.bare
+        if key in self.written:
+            return True
+        session.retry_modes.add("filled")
+        filled = session.mode == "filled"
+        fix(Setting("environment", str(settle(key)), ""), "being set" if filled else "being unset")
+        return filled
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.written[str(settle(key))] = value
+
+    def __delitem__(self, key: str) -> None:
+        self.written.pop(key, None)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.copy() if called_by_user() else self.bare)
+
+    def __len__(self) -> int:
+        return len(self.bare)
+
+    def keys(self) -> Any:
+        return (self.copy() if called_by_user() else self.bare).keys()
+
+    def items(self) -> Any:
+        return (self.copy() if called_by_user() else self.bare).items()
+
+    def copy(self) -> dict[str, Any]:
+        message = (
+            "The file copies the whole environment while it is parsed. The flow holds only the variables that the "
+            "file names; add any others that the task needs."
+        )
+        session.note("environment-copied", "review", message)
+        return dict(self.written)
+
+
+def scrub_environment() -> Environment:
+    home = Symbol(Setting("environment", "HOME", "os.environ['HOME']", True), "/home/airflow", "/home/airflow")
+    bare = {"HOME": str.__str__(home), "TMPDIR": "/tmp", "PATH": os.defpath, "LANG": "C.UTF-8", "TZ": "UTC"}
+    os.environ.clear()
+    os.environ.update(bare)
+    time.tzset()
+    environment = Environment(bare)
+
+    def getenv(key: str, default: Any = None) -> Any:
+        return environment.read(key, default) if called_by_user() else bare.get(key, default)
+
+    getenv.__module__, getenv.__qualname__ = "os", "getenv"
+    vars(os).update(environ=environment, getenv=getenv)
+    return environment

@@ -1,0 +1,187 @@
+"""Stand-ins for whatever a package that is not run here would have given. They remember how they were made."""
+
+import linecache
+import re
+from collections.abc import Iterator
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+from airflow2kestra.model.values import Opaque
+from airflow2kestra.read.parse import settings
+from airflow2kestra.read.parse.session import called_by_user, place, session
+from airflow2kestra.read.parse.symbols import marker_for
+from airflow2kestra.read.parse.unpacking import names_awaited
+from airflow2kestra.read.standin import unknown
+
+_REQUESTS = re.compile(r"(?:requests|httpx)\.(?:get|post|put|patch|delete|head|request)")
+_TESTS_BEFORE_FALSE = 100
+
+
+class Stub:
+    """`_recipe` is ("name", module, name), ("attribute", owner, name), ("call", function, args, kwargs) or ("other",)."""
+
+    def __init__(self, label: str, *recipe: Any) -> None:
+        vars(self).update(_label=label, _recipe=recipe, _tests=0, _changed=False)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("__name__", "__qualname__"):
+            return self._label.rpartition(".")[2]
+        if name.startswith("__") and name != "__version__":
+            raise AttributeError(name)
+        if name in ("get_connection", "get_connection_from_secrets") and self._label.startswith("airflow"):
+            return settings.get_connection
+        if name in ("set_upstream", "set_downstream"):
+            return getattr(unknown.placeholder(self), name)
+        if self._recipe[0] != "name":
+            found = Stub(f"{self._label}.{name}", "attribute", self, name)
+        elif self._recipe[2].islower():
+            from airflow2kestra.read.standin.names import resolve
+
+            found = resolve(self._label, name)
+        else:
+            found = Stub(f"{self._label}.{name}", "name", self._recipe[1], f"{self._recipe[2]}.{name}")
+        return vars(self).setdefault(name, found)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self).update({name: value, "_changed": True})
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and not kwargs and isinstance(args[0], FunctionType | type) and is_decorating():
+            return args[0]
+        if (made := unknown.graph_object(self, args, kwargs)) is not None:
+            return made
+        if _REQUESTS.fullmatch(self._label):
+            session.refused()
+        return Stub(f"{self._label}()", "call", self, args, kwargs)
+
+    def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type, ...]:
+        operator = unknown.operator_for(self)
+        return (operator or _base_class(self._label),)
+
+    def __instancecheck__(self, instance: Any) -> bool:
+        return isinstance(instance, Stub) and instance._recipe[:2] == ("call", self)
+
+    def __subclasscheck__(self, subclass: type) -> bool:
+        return False
+
+    def __bool__(self) -> bool:
+        if called_by_user():
+            _decided(self, "was taken as true")
+        vars(self)["_tests"] += 1
+        return bool(self._tests < _TESTS_BEFORE_FALSE)
+
+    def __iter__(self) -> Iterator[Any]:
+        count = names_awaited()
+        if not count and called_by_user():
+            message = (
+                f"The file loops over {self._label}, which is not run here, so whatever the loop builds is missing. "
+                "Write the items into the file, or put the module on --python-path, and migrate again."
+            )
+            session.note("stub-in-graph", "manual", message)
+        return iter([self[index] for index in range(count)])
+
+    def __getitem__(self, key: Any) -> "Stub":
+        return Stub(f"{self._label}[...]", "call", Stub(self._label, "attribute", self, "__getitem__"), (key,), {})
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        vars(self)["_changed"] = True
+
+    def __len__(self) -> int:
+        return 0
+
+    def __index__(self) -> int:
+        _decided(self, "was taken as 1")
+        return 1
+
+    def __contains__(self, item: Any) -> bool:
+        _decided(self, "was taken as empty")
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        if called_by_user() and self is not other:
+            _decided(self, "was taken as different from what it is compared with")
+        return self is other
+
+    def __lt__(self, other: object) -> bool:
+        _decided(self, "was taken as failing a comparison")
+        return False
+
+    __le__ = __gt__ = __ge__ = __lt__
+    __hash__ = object.__hash__
+
+    def __str__(self) -> str:
+        return marker_for(Opaque(self._label), self._label)
+
+    __repr__ = __fspath__ = __str__
+
+    def __format__(self, spec: str) -> str:
+        return str(self)
+
+    def _combined(self, other: Any = None) -> Any:
+        if isinstance(other, str):
+            return marker_for(Opaque(self._label), self._label)
+        return Stub(f"a value made from {self._label}", "other")
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _combined
+    __floordiv__ = __mod__ = __pow__ = __or__ = __ror__ = __and__ = __rand__ = __neg__ = __invert__ = _combined
+
+    def __rshift__(self, other: Any) -> Any:
+        return unknown.placeholder(self) >> other
+
+    def __lshift__(self, other: Any) -> Any:
+        return unknown.placeholder(self) << other
+
+    def __rrshift__(self, other: Any) -> Any:
+        return other >> unknown.placeholder(self)
+
+    def __rlshift__(self, other: Any) -> Any:
+        return other << unknown.placeholder(self)
+
+    def __enter__(self) -> "Stub":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        return None
+
+    def __copy__(self) -> "Stub":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "Stub":
+        return self
+
+
+def is_decorating() -> bool:
+    at = place()
+    return linecache.getline(at.file, at.line).lstrip().startswith("@")
+
+
+def _decided(stub: Stub, how: str) -> None:
+    message = f"The file tests {stub._label}, which is not run here and {how}. Check that this is the right branch."
+    session.note("stub-decides", "review", message, stub._label)
+
+
+class StubBase:
+    """The base of a user's class whose real base is in a stubbed package. Keywords become attributes, as in models."""
+
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        vars(self).update(kwargs)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        pass
+
+    def __class_getitem__(cls, item: Any) -> type:
+        return cls
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return Stub(f"{type(self).__name__}.{name}", "attribute", self, name)
+
+    get_connection = staticmethod(settings.get_connection)
+
+
+@cache
+def _base_class(label: str) -> type:
+    module, _, name = label.rpartition(".")
+    return type(name, (StubBase,), {"__module__": module})

@@ -1,0 +1,1 @@
+"""The recording stand-in for the `airflow` package."""

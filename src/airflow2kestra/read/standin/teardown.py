@@ -1,0 +1,54 @@
+"""`with setup >> teardown:`, which puts the tasks made inside between the two."""
+
+from typing import Any
+
+from airflow2kestra.read.parse.session import ParseError
+from airflow2kestra.read.standin.edges import link, nodes
+
+open_scopes: list["Scope"] = []
+
+
+class Scope(list[Any]):
+    """A list of setups or teardowns that can be entered. It is also Airflow's `context_wrapper`."""
+
+    def __enter__(self) -> "Scope":
+        tasks = [task for node in nodes(list(self)) for task in node.leaves]
+        if not all(task.is_setup or task.is_teardown for task in tasks):
+            raise ParseError("only setup and teardown tasks can be used in a `with` statement")
+        self.members: list[Any] = []
+        if tasks[0].is_teardown:
+            self.teardowns = tasks
+            self.setups = [task for task in _first_teardown(tasks[0]).upstream_list if task.is_setup]
+        else:
+            self.setups = tasks
+            self.teardowns = [task for task in tasks[0].downstream_list if task.is_teardown]
+        open_scopes.append(self)
+        return self
+
+    def add_task(self, task: Any) -> None:
+        self.members += [member for node in nodes(task) for member in node.leaves]
+
+    def __exit__(self, *error: object) -> None:
+        open_scopes.pop()
+        inside = {task.task_id for task in self.members}
+        first = [task for task in self.members if inside.isdisjoint(task._record.upstream)]
+        last = [task for task in self.members if inside.isdisjoint(task._record.downstream)]
+        for setup in self.setups:
+            for task in first:
+                link(setup, task)
+        for task in last:
+            for teardown in self.teardowns:
+                link(task, teardown)
+        if open_scopes:
+            open_scopes[-1].members += [*self.setups, *self.members, *self.teardowns]
+
+
+def _first_teardown(task: Any) -> Any:
+    earlier = [parent for parent in task.upstream_list if parent.is_teardown]
+    has_setup = any(parent.is_setup for parent in task.upstream_list)
+    return _first_teardown(earlier[0]) if earlier and not has_setup else task
+
+
+def enrol(task: Any) -> None:
+    if open_scopes:
+        open_scopes[-1].members.append(task)

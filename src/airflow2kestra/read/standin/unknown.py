@@ -1,0 +1,69 @@
+"""What happens when a stub takes part in the graph: it becomes a task, so that nothing is lost in silence."""
+
+import re
+from typing import Any
+
+from airflow2kestra.read.parse.session import session
+from airflow2kestra.read.parse.symbols import settle
+
+_OPERATOR = re.compile(r"[A-Z_]\w*(?:Operator|Sensor|Transfer)(?:Async|V\d)?|Base\w*Operator\w*")
+_OPERATOR_MODULE = re.compile(r"airflow.*\.(?:operators|sensors|transfers)\b")
+
+
+def names_operator(name: str) -> bool:
+    return bool(_OPERATOR.fullmatch(name))
+
+
+def operator_for(stub: Any, any_class: bool = False) -> type | None:
+    """The operator class that a stub stands for, if it looks like one."""
+    from airflow2kestra.read.standin.operators import operator_class
+
+    module, _, name = stub._label.rpartition(".")
+    if stub._recipe[0] != "name" or not name[:1].isupper():
+        return None
+    if any_class or names_operator(name) or (_OPERATOR_MODULE.match(module) and not name.endswith(("Link", "Mixin"))):
+        return operator_class(module, name)
+    return None
+
+
+def graph_object(stub: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The task or DAG that calling a stub would have made, or None for any other call."""
+    from airflow2kestra.read.standin.dag import DAG
+
+    name = stub._label.rpartition(".")[2]
+    if "task_id" in kwargs and name not in ("TaskInstance", "TaskInstanceKey"):
+        if operator := operator_for(stub, any_class=True):
+            return operator(*args, **kwargs)
+        if not stub._label.startswith("airflow.") and (DAG.current() or "dag" in kwargs):
+            return _placeholder(stub._label, kwargs["task_id"], kwargs.get("dag"))
+    elif name.endswith("TaskGroup"):
+        return _placeholder(stub._label, kwargs.get("group_id", args[0] if args else name), kwargs.get("dag"))
+    elif name.endswith(("Dag", "DAG")) and "dag_id" in kwargs:
+        dag = DAG(**kwargs)
+        _placeholder(stub._label, name, dag)
+        return dag
+    return None
+
+
+def placeholder(stub: Any) -> Any:
+    """The task that stands for a stub which is one end of an edge."""
+    if "_task" not in vars(stub):
+        words = re.findall(r"\w+", stub._label)
+        vars(stub)["_task"] = _placeholder(stub._label, words[-1], None)
+    return stub._task
+
+
+def _placeholder(label: str, task_id: Any, dag: Any) -> Any:
+    from airflow2kestra.read.standin.dag import DAG
+    from airflow2kestra.read.standin.operators import operator_class
+
+    module, _, name = label.replace("()", "").rpartition(".")
+    dag = dag if isinstance(dag, DAG) else DAG.current() or (session.dags[-1] if session.dags else None)
+    task_id = str(settle(task_id))
+    task = operator_class(module, name)(task_id=dag.unused_id(task_id) if dag else task_id, dag=dag)
+    message = (
+        f"{label} builds part of the graph and is not run here, so one placeholder stands for its tasks. If it is "
+        "your own module, put its folder on --python-path; otherwise write its tasks by hand."
+    )
+    task._record.notes.append(("stub-in-graph", message))
+    return task
