@@ -66,7 +66,7 @@ class Conversation:
         self._messages: list[dict[str, Any]] = []
 
     def send(self, blocks: list[dict[str, Any]]) -> "Message":
-        """The model's next whole reply. One that was cut off is dropped, since its last tool call may be half of one."""
+        """The model's next whole reply. One that was cut off is dropped: its last tool call may be half of one."""
         self._messages.append({"role": "user", "content": blocks})
         for _ in range(_MOST_CUT_OFF):
             reply = self._request()

@@ -65,7 +65,7 @@ class _Module:
 
 def excerpts(job: Job) -> list[Excerpt]:
     """Nearest first. A source that is gone, or no longer parses, gives none."""
-    path = job.source_path(job.task.get("file", job.entry["source"]))
+    path = job.source_path(job.task.get("file") or job.entry["source"])
     modules: dict[str, _Module | None] = {}
 
     def load(path: str) -> _Module | None:

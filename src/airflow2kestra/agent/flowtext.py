@@ -54,7 +54,7 @@ def declare(text: str, section: str, items: Node | list[Node]) -> str:
     """The text with more `variables` or `inputs`, after those that it has."""
     if not items:
         return text
-    root = yaml.compose(text, yaml.SafeLoader)
+    root: Any = yaml.compose(text, yaml.SafeLoader)
     sections = {key.value: (key, value) for key, value in root.value}
     added = dump({section: items})
     if section not in sections:

@@ -12,8 +12,13 @@ _CLAUSE = re.compile(r"[.;!?。\n]")
 _ENGLISH = re.compile(
     r"(?:^|[,:&]|\b(?:and|then|please|also|you|now))\s*(?:re-?)?deploy(?![\w-])(?!\s+(?:dag|task|job|step|script)\b)"
 )
-_JAPANESE = re.compile(r"デプロイ(?:[をも]|まで)?(?:して(?!い|あ|る|も|お(?!い))|しといて|せよ|しろ|お願い|願い|頼|し、|し,|(?:する)?$)")
-_KOREAN = re.compile(r"(?:배포|디플로이)(?:도|를|까지)?\s*(?:해\s*(?:줘|주|라|요|$)|하세요|하십시오|하고(?!\s*있)|하라|부탁|$)")
+_JAPANESE = re.compile(
+    r"デプロイ(?:[をも]|まで)?"
+    r"(?:して(?!い(?!ただ)|あ|る|も(?!らえ)|お(?!い))|しといて|せよ|しろ|お願い|願い|頼|し、|し,|(?:する)?$)"
+)
+_KOREAN = re.compile(
+    r"(?:배포|디플로이)(?:도|를|까지)?\s*(?:해\s*(?:줘|주|라|요|$)|하세요|하십시오|하고(?!\s*있)|하라|부탁|$)"
+)
 _WITHHELD = re.compile(
     r"\b(?:not|never|no|without|later|if|how|whether|before|unless|until|when|once|after|dont|cannot|myself)\b|n['’]t\b"
     r"|\b(?:i|we)(?:'ll| will| shall)\b"
@@ -24,7 +29,7 @@ _DEPLOY = re.compile(r"deploy|デプロイ|배포|디플로이")
 
 
 def asks_to_deploy(request: str) -> bool:
-    """True only for a plain order to deploy. Where a sentence on deploying holds a denial or a condition, it is False."""
+    """True only for a plain order to deploy. A denial or a condition in a sentence on deploying makes it False."""
     text = _NAME.sub(" x ", _QUOTED.sub(" x ", unicodedata.normalize("NFKC", request))).lower()
     sentences = [sentence.strip() for sentence in _CLAUSE.split(text) if _DEPLOY.search(sentence)]
     if any(map(_WITHHELD.search, sentences)):

@@ -20,7 +20,12 @@ _MASKED = re.compile(r"""(?m)(?:^|[:="']|(?i:bearer|basic|token) )\*\*\*(?:$|["'
 
 def faults(job: Job, slot: Slot, node: Node, files: dict[str, str]) -> list[str]:
     """`files` are the draft's other files, by the path that each will have."""
-    return [*_identity(job, slot, node), *_outputs(slot, node, files), *_texts(job, node, files), *_files(job, node, files)]
+    return [
+        *_identity(job, slot, node),
+        *_outputs(slot, node, files),
+        *_texts(job, node, files),
+        *_files(job, node, files),
+    ]
 
 
 def _identity(job: Job, slot: Slot, node: Node) -> Iterator[str]:

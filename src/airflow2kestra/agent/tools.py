@@ -52,7 +52,7 @@ class Person:
 
 
 class Tools:
-    """`compiled` is the reply to the last `emit_flow` or `assess`. `again` holds the arguments of the last `emit_flow`."""
+    """`compiled` is the reply to the last `emit_flow` or `assess`. `again` is the last `emit_flow` command."""
 
     def __init__(self, workspace: Workspace, person: Person) -> None:
         self.workspace, self.person = workspace, person
@@ -160,7 +160,7 @@ class Tools:
         context = Context(server.host, server.tenant, migration["namespace"], len(migration["flows"]), placeholders)
         if not self.person.confirm or not self.person.confirm(context):
             self.declined = True
-            raise UserError(f"the context ({server.host}, {context.namespace}) was not confirmed, so nothing is deployed")
+            raise UserError(f"{server.host}, namespace {context.namespace}, was not confirmed: nothing is deployed")
         reply = self.on_migration("deploy")
         self.deployed |= not reply.failed
         return reply

@@ -110,7 +110,7 @@ class Workspace:
         job = next((job for job in jobs.jobs(output) if folder == output / job.draft), None)
         if job is None or not jobs.is_draft_name(target.name):
             drafts = self.shown(output / jobs.DRAFTS)
-            raise UserError(f"{path} is not written: only a draft is, in the folder below {drafts} that its order names")
+            raise UserError(f"{path} is not written: only a draft is, in the folder of {drafts} that its order names")
         if job.closed:
             raise UserError(f"{job.name} was refused {jobs.MOST_TRIES} times, and is closed")
         with job.folder.locked():
