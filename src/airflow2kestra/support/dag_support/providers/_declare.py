@@ -6,7 +6,15 @@ from inspect import Parameter, Signature
 from typing import Any, Callable, TypeVar
 
 T = TypeVar("T")
-_NOT_KEYWORDS = {"template_fields", "template_ext", "requires", "host_tools", "host_paths", "sql_connections"}
+_NOT_KEYWORDS = {
+    "aws_hook_class",
+    "template_fields",
+    "template_ext",
+    "requires",
+    "host_tools",
+    "host_paths",
+    "sql_connections",
+}
 
 
 def declared(cls: type[T]) -> type[T]:
@@ -21,7 +29,7 @@ def declared(cls: type[T]) -> type[T]:
         values = {name: kwargs.pop(name, default) for name, default in defaults.items()}
         if missing := [name for name, value in values.items() if value is Parameter.empty]:
             raise TypeError(f"{type(self).__name__} is missing the keyword argument {missing[0]!r}")
-        super(cls, self).__init__(**kwargs)  # type: ignore[misc]
+        super(cls, self).__init__(**kwargs)
         vars(self).update(values)
 
     keywords = [Parameter(name, Parameter.KEYWORD_ONLY, default=default) for name, default in defaults.items()]

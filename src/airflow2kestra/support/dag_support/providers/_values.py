@@ -66,7 +66,7 @@ def probed(attempt: Callable[[], Any]) -> tuple[bool, str]:
 
 def exit_codes(value: Any) -> Container[int]:
     """A `skip_on_exit_code`, which is nothing, one code or several."""
-    return () if value is None else (value,) if isinstance(value, int) else value  # type: ignore[no-any-return]
+    return () if value is None else (value,) if isinstance(value, int) else value
 
 
 def in_utc(moment: datetime | str) -> datetime:

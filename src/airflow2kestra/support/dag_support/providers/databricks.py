@@ -70,7 +70,7 @@ class DatabricksHook(BaseHook):
         if retry_args:
             raise AirflowException("retry_args is not supported: use retry_limit and retry_delay")
         self.databricks_conn_id = databricks_conn_id
-        self._patience = (retry_limit, retry_delay, timeout_seconds)
+        self._patience: tuple[int, float, float] = (retry_limit, retry_delay, timeout_seconds)
 
     @cached_property
     def databricks_conn(self) -> Any:
@@ -104,8 +104,10 @@ class DatabricksHook(BaseHook):
 
     def _do_api_call(self, endpoint_info: tuple[str, str], json: Any = None) -> Any:
         method, path = endpoint_info
-        url, payload = self._url(f"api/{path.removeprefix('api/')}"), {"params" if method == "GET" else "json": json}
-        return call_api(method, url, *self._patience, **payload, **self._authorization())
+        url = self._url(f"api/{path.removeprefix('api/')}")
+        payload: dict[str, Any] = {"params" if method == "GET" else "json": json}
+        tries, delay, timeout = self._patience
+        return call_api(method, url, tries, delay, timeout, **payload, **self._authorization())
 
     def run_now(self, json: dict[str, Any]) -> Any:
         return self._do_api_call(("POST", "2.2/jobs/run-now"), json)["run_id"]

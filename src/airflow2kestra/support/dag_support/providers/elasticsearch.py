@@ -19,7 +19,7 @@ class ElasticsearchPythonHook(BaseHook):
         self.es_conn_args = es_conn_args or {}
 
     @cached_property
-    def get_conn(self) -> Any:  # type: ignore[override]
+    def get_conn(self) -> Any:
         """A property, as in Airflow."""
         from elasticsearch import Elasticsearch
 

@@ -140,7 +140,7 @@ def send_email(
     from_email: str | None = None,
     **context: Any,
 ) -> None:
-    values = (to, subject, html_content, from_email, files, cc, bcc, mime_subtype, mime_charset, custom_headers)
+    values: Any = (to, subject, html_content, from_email, files, cc, bcc, mime_subtype, mime_charset, custom_headers)
     SmtpHook(conn_id or "smtp_default").send_email_smtp(dryrun=dryrun, **dict(zip(_MESSAGE, values)))
 
 

@@ -102,7 +102,7 @@ class SparkKubernetesOperator(_SparkApplication):
     def _body(self) -> Any:
         import yaml
 
-        body = self.application_file or self.template_spec
+        body: Any = self.application_file or self.template_spec
         if isinstance(body, str):
             body = yaml.safe_load(Path(body.strip()).read_bytes() if os.path.isfile(body.strip()) else body)
         body = deepcopy(body.get("spark", body))

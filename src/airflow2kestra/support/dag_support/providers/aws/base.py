@@ -160,7 +160,7 @@ class AwsBaseOperator(BaseOperator):
     optional_connections = ("aws_conn_id",)
     requires: Sequence[str] = AwsBaseHook.requires
     checked = "run"
-    aws_hook_class = AwsBaseHook
+    aws_hook_class: Any = AwsBaseHook
 
     aws_conn_id: str | None = "aws_default"
     region_name: str | None = None

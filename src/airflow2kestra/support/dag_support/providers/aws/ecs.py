@@ -40,6 +40,8 @@ class EcsRunTaskOperator(EcsBaseOperator):
     )
     checked = "source"
     arn = None
+    _token: str | None
+    _task: dict[str, Any]
 
     task_definition: str
     cluster: str

@@ -35,6 +35,7 @@ def return_single_query_results(sql: Any, return_last: bool, split_statements: b
 class DbApiHook(BaseHook):
     conn_name_attr = "conn_id"
     default_conn_name = "default_conn_id"
+    conn_type = ""
     supports_autocommit = False
     supports_executemany = False
     strip_semicolon = False

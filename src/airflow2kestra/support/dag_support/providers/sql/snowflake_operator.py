@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._declare import declared
@@ -14,7 +15,7 @@ from .snowflake import SnowflakeHook, as_records
 class _OnSnowflake(BaseSQLOperator):
     conn_id_field = "snowflake_conn_id"
     sql_connections: Any = ()
-    requires = SnowflakeHook.requires
+    requires: Sequence[str] = SnowflakeHook.requires
     checked = "source"
 
     snowflake_conn_id: str = "snowflake_default"
