@@ -114,7 +114,10 @@ def _file_lines(source: SourceFile) -> list[str]:
             lines.append(f"  {label}: {text}")
     for dag in source.dags:
         lines.append(f"  DAG {dag.id}: {_count(len(dag.tasks), 'task')}, {_schedule_text(dag.schedule)}")
-        widths = [min(max(map(len, column)), 40) for column in zip(*((t.id, t.operator) for t in dag.tasks.values()), strict=True)]
+        widths = [
+            min(max(map(len, column)), 40)
+            for column in zip(*((t.id, t.operator) for t in dag.tasks.values()), strict=True)
+        ]
         for task in dag.tasks.values():
             lines.append(f"    {task.id:{widths[0]}}  {task.operator:{widths[1]}}  {_task_text(task, dag)}".rstrip())
         for finding in dag.findings:

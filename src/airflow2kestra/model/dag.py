@@ -138,7 +138,7 @@ class Task:
 
 @dataclass(slots=True)
 class Dag:
-    """`options` holds every keyword of `DAG(...)` that no other field does (`default_args` too), and later assignments."""
+    """`options` holds each keyword of `DAG(...)` that no other field does (`default_args` too), and assignments."""
 
     id: str
     place: Place

@@ -76,7 +76,9 @@ def _add_project(source: SourceFile, project: Project) -> None:
 
 
 def _no_dag(source: SourceFile) -> str:
-    message = f"{source.path}: the file defines no DAG (a @dag function must be called, and a DAG left at the top level)"
+    message = (
+        f"{source.path}: the file defines no DAG (a @dag function must be called, and a DAG left at the top level)"
+    )
     if source.stubbed:
         message += f". These packages were not run: {', '.join(source.stubbed)}; if one is yours, use --python-path"
     return message

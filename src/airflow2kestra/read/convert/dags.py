@@ -61,7 +61,9 @@ def _dag(recorded: Any, convert: Converter) -> Dag:
     dag.params = _params(recorded.params, convert)
     for name, group in recorded.task_group_dict.items():
         tasks = [task._record.id for task in group]
-        dag.groups[name] = Group(name, group.parent_group.group_id or None, tasks, _expansion(group._expansion, convert))
+        dag.groups[name] = Group(
+            name, group.parent_group.group_id or None, tasks, _expansion(group._expansion, convert)
+        )
     defaults: dict[int, Any] = {}
     for name, operator in recorded.task_dict.items():
         record = operator._record
@@ -71,7 +73,9 @@ def _dag(recorded: Any, convert: Converter) -> Dag:
         except ParseError as error:
             raise ParseError(f"task {name!r}: {error}", record.place) from None
         for code, message in record.notes:
-            dag.findings.append(Finding(code, "review" if code == "duplicate-task" else "manual", message, record.place, name))
+            dag.findings.append(
+                Finding(code, "review" if code == "duplicate-task" else "manual", message, record.place, name)
+            )
     _check_graph(dag)
     return dag
 
@@ -93,7 +97,11 @@ def _task(operator: Any, convert: Converter, defaults: dict[int, Any]) -> Task:
                 defaults[id(value)] = convert(value)
             task.defaults[name] = defaults[id(value)]
     before = record.attributes or {}
-    task.assigned = {name: convert(value) for name, value in vars(operator).items() if name not in before or before[name] is not value}
+    task.assigned = {
+        name: convert(value)
+        for name, value in vars(operator).items()
+        if name not in before or before[name] is not value
+    }
     if "_base_name" not in vars(kind):
         task.custom = convert(kind)
         task.base_arguments, task.attributes = convert.each(record.base_arguments), convert.each(before)
@@ -145,7 +153,8 @@ def _check_graph(dag: Dag) -> None:
             waiting[child] -= 1
             ready += [child] * (not waiting[child])
     if waiting:
-        path, name = {}, next(iter(waiting))
+        path: dict[str, int] = {}
+        name = next(iter(waiting))
         while name not in path:
             path[name] = len(path)
             name = next(parent for parent in dag.tasks[name].upstream if parent in waiting)

@@ -129,7 +129,11 @@ def _is_airflows(decorator: ast.expr, names: dict[str, Any]) -> bool:
         decorator = decorator.func if isinstance(decorator, ast.Call) else decorator.value
     name = getattr(decorator, "id", "")
     value = names.get(name, _UNBOUND)
-    if isinstance(value, taskflow.TaskDecorator | AssetDecorator) or value is taskflow.setup or value is taskflow.teardown:
+    if (
+        isinstance(value, taskflow.TaskDecorator | AssetDecorator)
+        or value is taskflow.setup
+        or value is taskflow.teardown
+    ):
         return True
     return "task" in path or (value is _UNBOUND and name in ("task", "setup", "teardown"))
 

@@ -26,10 +26,15 @@ def asset_of(value: Any) -> Asset | AssetCondition:
         return Asset(str(settle(value.uri)), str(settle(value.name)), isinstance(value, assets.AssetAlias))
     if not isinstance(value, assets.Condition | list | tuple | set):
         raise ParseError(f"a list given as the schedule may hold only datasets or assets, not a {type(value).__name__}")
-    parts = [asset_of(part) for part in getattr(value, "objects", value)]
+    members: Any = getattr(value, "objects", value)
+    parts = [asset_of(part) for part in members]
     if isinstance(value, set):
         parts.sort(key=repr)
-    return parts[0] if len(parts) == 1 else AssetCondition("any" if isinstance(value, assets.AssetAny) else "all", tuple(parts))
+    return (
+        parts[0]
+        if len(parts) == 1
+        else AssetCondition("any" if isinstance(value, assets.AssetAny) else "all", tuple(parts))
+    )
 
 
 class ScheduleReader:
@@ -56,7 +61,11 @@ class ScheduleReader:
 
     def _moment(self, value: Any) -> dt.datetime | None:
         if isinstance(value, Stub):
-            self._note("stub-in-schedule", "manual", f"A date of the schedule is {value._label}, which is not run here. Set it in the flow.")
+            self._note(
+                "stub-in-schedule",
+                "manual",
+                f"A date of the schedule is {value._label}, which is not run here. Set it in the flow.",
+            )
             return None
         if type(value) is Symbol and (value.value is UNKNOWN or value.setting.kind == "clock"):
             value = None if value.value is UNKNOWN else value.value
@@ -104,7 +113,9 @@ class ScheduleReader:
         schedule = self.schedule
         if isinstance(value, Stub) or (type(value) in (str, Symbol) and _is_unknown(value)):
             what = self.convert(value)
-            name = value._label if isinstance(value, Stub) else getattr(what, "what", "a setting that has no value here")
+            name = (
+                value._label if isinstance(value, Stub) else getattr(what, "what", "a setting that has no value here")
+            )
             message = f"The schedule comes from {name}. Give Variables with --variables, or add the trigger by hand."
             self._note("schedule-unknown", "manual", message)
             schedule.kind, schedule.value, schedule.timetable = "timetable", Opaque(name), "Unknown"
@@ -161,7 +172,9 @@ class ScheduleReader:
             schedule.value, schedule.timing = "@once", Timing(once=True)
         elif name.startswith("Delta"):
             schedule.timing = None if span is None else _every(given["delta"], intervals, span)
-            schedule.value = str(plain_time(given["delta"])) if isinstance(given["delta"], dt.timedelta) else schedule.value
+            schedule.value = (
+                str(plain_time(given["delta"])) if isinstance(given["delta"], dt.timedelta) else schedule.value
+            )
         elif name in ("CronDataIntervalTimetable", "CronTriggerTimetable", "MultipleCronTriggerTimetable"):
             crons = tuple(_checked(settle(cron)) for cron in ([given["cron"]] if "cron" in given else args))
             zone = settle(given.get("timezone", "UTC"))
@@ -194,7 +207,11 @@ def _seconds(delta: Any) -> float | None:
         return delta.total_seconds()
     parts = {name: value for name, value in vars(delta).items() if value is not None and name[0] != "_"}
     fixed = {name: parts.pop(name, 0) for name in ("days", "hours", "minutes", "seconds", "microseconds")}
-    return None if any(value != 0 or name[-1] != "s" for name, value in parts.items()) else dt.timedelta(**fixed).total_seconds()
+    return (
+        None
+        if any(value != 0 or name[-1] != "s" for name, value in parts.items())
+        else dt.timedelta(**fixed).total_seconds()
+    )
 
 
 def _every(delta: Any, intervals: bool, span: float = 0) -> Timing | None:

@@ -38,4 +38,6 @@ def plain_time(value: Any) -> Value:
         return dt.date(value.year, value.month, value.day)
     zone = value.tzinfo and zone_of(zone_name(value.tzinfo))
     clock = dt.time(value.hour, value.minute, value.second, value.microsecond, zone, fold=value.fold)
-    return clock if isinstance(value, dt.time) else dt.datetime.combine(dt.date(value.year, value.month, value.day), clock)
+    return (
+        clock if isinstance(value, dt.time) else dt.datetime.combine(dt.date(value.year, value.month, value.day), clock)
+    )

@@ -24,7 +24,13 @@ from airflow2kestra.read.standin.groups import TaskGroup
 from airflow2kestra.read.standin.operators import BaseOperator
 
 _PLAIN = frozenset({type(None), bool, int, float, bytes})
-_MODULES = {"posixpath": "os.path", "posix": "os", "genericpath": "os.path", "_functools": "functools", "io": "builtins"}
+_MODULES = {
+    "posixpath": "os.path",
+    "posix": "os",
+    "genericpath": "os.path",
+    "_functools": "functools",
+    "io": "builtins",
+}
 
 
 class Converter:
@@ -50,7 +56,11 @@ class Converter:
         return {name: self(value) for name, value in dict.items(values)}
 
     def call(self, function: Value, args: Any = (), kwargs: Any = None) -> Value:
-        return function if isinstance(function, Opaque) else Call(function, tuple(map(self, args)), self.each(kwargs or {}))
+        return (
+            function
+            if isinstance(function, Opaque)
+            else Call(function, tuple(map(self, args)), self.each(kwargs or {}))
+        )
 
     def _convert(self, value: Any, kind: type) -> Value:
         if kind is Symbol and value.changed:
@@ -76,7 +86,7 @@ class Converter:
 
     def _member(self, value: Any, kind: type) -> Value:
         if kind.__module__ in (utilities.__name__, "enum"):
-            return value.value if isinstance(value, str) else value.name.title()
+            return value.value if issubclass(kind, str) else value.name.title()
         return Attribute(self(kind), value.name) if value.name else self.call(self(kind), [value.value])
 
     def _container(self, value: Any, kind: type) -> Value:
@@ -112,14 +122,18 @@ class Converter:
         if issubclass(kind, BaseOperator):
             return GraphObject("task", value._record.id)
         if issubclass(kind, dag.DAG | TaskGroup):
-            return GraphObject("dag", value.dag_id) if issubclass(kind, dag.DAG) else GraphObject("group", value.group_id)
+            return (
+                GraphObject("dag", value.dag_id) if issubclass(kind, dag.DAG) else GraphObject("group", value.group_id)
+            )
         if kind is dag.DagParam or kind is taskflow.Item:
             return (model.ParamRef if kind is dag.DagParam else model.GroupItem)(value.name)
         if kind is taskflow.TaskFunction:
             return self(value.function)
         if kind is dag.Param:
             default = () if value.value is dag.NOT_SET else (value.value,)
-            return self.call(Ref("airflow.models.param", "Param"), default, {"description": value.description, **value.schema})
+            return self.call(
+                Ref("airflow.models.param", "Param"), default, {"description": value.description, **value.schema}
+            )
         if kind in (assets.Asset, assets.Dataset, assets.AssetAlias, assets.AssetFunction):
             return self.call(self(assets.Asset if kind is assets.AssetFunction else kind), (), value.given)
         if kind in (assets.AssetAll, assets.AssetAny):
@@ -146,8 +160,9 @@ class Converter:
             return Ref(value._base_module, value._base_name)
         if issubclass(kind, type | types.FunctionType | types.BuiltinFunctionType):
             return _by_name(value)
-        if kind.__module__ == "typing" and getattr(sys.modules["typing"], getattr(value, "_name", "") or "", 0) is value:
-            return Ref("typing", value._name)
+        name = getattr(value, "_name", None) if kind.__module__ == "typing" else None
+        if name and getattr(sys.modules["typing"], name, None) is value:
+            return Ref("typing", name)
         return None
 
     def _of_library(self, value: Any, kind: type) -> Value:
@@ -187,7 +202,9 @@ class Converter:
             if state.keys() == before.keys() and all(_same(state[name], before[name]) for name in state):
                 return self.call(self(kind), args, kwargs)
         elif dataclasses.is_dataclass(kind):
-            return self.call(self(kind), (), {f.name: getattr(value, f.name) for f in dataclasses.fields(kind) if f.init})
+            return self.call(
+                self(kind), (), {f.name: getattr(value, f.name) for f in dataclasses.fields(kind) if f.init}
+            )
         elif issubclass(kind, timetables.Timetable):
             return self.call(self(kind), value._args, value._kwargs)
         elif id(kind) in imports.classes and (not state or issubclass(kind, StubBase)):
@@ -222,7 +239,7 @@ def _reference(thing: Any) -> Any:
 def _text(text: str) -> Value:
     if len(text) < 12 or not MARKER.search(text):
         return text
-    parts = []
+    parts: list[Any] = []
     for index, part in enumerate(MARKER.split(text)):
         thing = marked(part) if index % 2 else part
         thing = _reference(thing.setting) if type(thing) is Symbol else thing

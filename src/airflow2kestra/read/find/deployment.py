@@ -93,7 +93,9 @@ def _cfg(text: str) -> dict[tuple[str, str], str]:
 
 def _variables(text: str) -> dict[tuple[str, str], str]:
     pairs = re.findall(r"""AIRFLOW__([A-Z]+)__([A-Z_]+)["']?(?:\s+value:| *[=:]| ) *["']?([\w/+.-]+)""", text)
-    return {(section.lower(), key.lower()): value for section, key, value in pairs if _wanted(section.lower(), key.lower())}
+    return {
+        (section.lower(), key.lower()): value for section, key, value in pairs if _wanted(section.lower(), key.lower())
+    }
 
 
 def _by_name(lines: list[str]) -> dict[str, str]:

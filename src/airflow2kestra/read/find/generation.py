@@ -23,6 +23,7 @@ _NOT_1 = re.compile(
     r"|operators\.(?:python|bash|empty|dummy|email|trigger_dagrun|latest_only)|hooks\.base"
     r"|sensors\.(?:external_task|filesystem|python|base))\b|schedule(?==))"
 )
+_RULES_OUT: dict[Generation, re.Pattern[str]] = {"3": _NOT_3, "1.10": _NOT_1}
 _MOST_NEIGHBOURS = 200
 
 
@@ -31,9 +32,7 @@ def generation_of(path: str, dags_root: str, deployment: Deployment) -> tuple[Ge
     text = read_text(path)
     if match := _ONLY_3.search(text):
         return "3", f"it imports {match[1]}"
-    ruled_out: dict[Generation, str] = {
-        generation: match[1] for generation, pattern in (("3", _NOT_3), ("1.10", _NOT_1)) if (match := pattern.search(text))  # type: ignore[misc]
-    }
+    ruled_out = {generation: match[1] for generation, pattern in _RULES_OUT.items() if (match := pattern.search(text))}
     if deployment.airflow and deployment.airflow not in ruled_out:
         return deployment.airflow, deployment.airflow_reason
     if "3" not in ruled_out and (match := _LIKELY_3.search(text)):
@@ -62,7 +61,12 @@ def _of_neighbours(dags_root: str) -> tuple[Generation | None, str]:
         if len(paths) >= _MOST_NEIGHBOURS or number >= _MOST_NEIGHBOURS:
             break
     texts = {path: text for path in paths[:_MOST_NEIGHBOURS] if "airflow" in (text := read_text(path, 4096))}
-    styles: tuple[tuple[Generation, re.Pattern[str]], ...] = (("3", _ONLY_3), ("3", _LIKELY_3), ("2", _NOT_1), ("1.10", _OLD))
+    styles: tuple[tuple[Generation, re.Pattern[str]], ...] = (
+        ("3", _ONLY_3),
+        ("3", _LIKELY_3),
+        ("2", _NOT_1),
+        ("1.10", _OLD),
+    )
     for generation, pattern in styles:
         for path, text in texts.items():
             if match := pattern.search(text):

@@ -52,7 +52,11 @@ def layout(folder: str, found_in: str | None, dags_root: str | None) -> tuple[st
     marked = next((path for path in above[:6] if _is_marked(path) and path != dags_root), None)
     if dags_root is None:
         dags_root = found_in or folder
-        while os.path.isfile(os.path.join(dags_root, "__init__.py")) and dags_root not in (repository, marked, above[-1]):
+        while os.path.isfile(os.path.join(dags_root, "__init__.py")) and dags_root not in (
+            repository,
+            marked,
+            above[-1],
+        ):
             dags_root = os.path.dirname(dags_root)
     candidates = [path for path in (home_of(dags_root), found_in, repository or marked) if path in above]
     return min(candidates, key=len, default=folder), dags_root

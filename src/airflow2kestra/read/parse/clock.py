@@ -64,10 +64,11 @@ def reading(value: Any, setting: Setting) -> Any:
     """`value`, remembering that it came from the clock where its type allows that."""
     if isinstance(value, str):
         return Symbol(setting, value)
+    kind: type = type(value)
     if isinstance(value, dt.datetime):
-        made = _reading_class(type(value))(*(getattr(value, name) for name in _TIME_FIELDS), fold=value.fold)
+        made = _reading_class(kind)(*(getattr(value, name) for name in _TIME_FIELDS), fold=value.fold)
     elif isinstance(value, dt.date):
-        made = _reading_class(type(value))(value.year, value.month, value.day)
+        made = _reading_class(kind)(value.year, value.month, value.day)
     elif type(value) is float:
         made = _reading_class(float)(value)
     else:

@@ -48,7 +48,8 @@ def _cause(error: BaseException) -> str:
     text = str(error) if isinstance(error, ParseError) else f"{type(error).__name__}: {error}".removesuffix(": ")
     text = " ".join(MARKER.sub(lambda match: _named(match[0]), text).split())[:_LONGEST]
     if session.unknown:
-        text += f". A value was made up for {', '.join(list(session.unknown)[-3:])}; Variables can be given with --variables"
+        names = ", ".join(list(session.unknown)[-3:])
+        text += f". A value was made up for {names}; Variables can be given with --variables"
     return text
 
 

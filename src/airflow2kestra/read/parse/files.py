@@ -12,8 +12,11 @@ from airflow2kestra.read.parse.session import is_users, session
 from airflow2kestra.read.parse.symbols import MARKER, Symbol, marked, settle
 
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-_HOME = re.compile(r"/(?:home/airflow/gcs|opt/bitnami/airflow|(?:opt|usr/local|root|home/[^/]+)/airflow|home/airflow)(?=/|$)")
+_HOME = re.compile(
+    r"/(?:home/airflow/gcs|opt/bitnami/airflow|(?:opt|usr/local|root|home/[^/]+)/airflow|home/airflow)(?=/|$)"
+)
 _FOLDERS = ("AIRFLOW_HOME", "AIRFLOW__CORE__DAGS_FOLDER", "HOME")
+_SYSTEM = ("/usr/share/zoneinfo/", "/etc/", "/dev/", "/proc/")
 _access, _mkdir = os.access, os.mkdir
 _written: list[str] = []
 
@@ -33,8 +36,9 @@ def locate(path: Any) -> Any:
     if not isinstance(path, str | os.PathLike):
         return path
     text = _text(path)
-    if _written and _access(copy := session.scratch + os.path.abspath(text), os.F_OK):
-        if not _access(text, os.F_OK) or copy in _written:
+    if _written:
+        copy = session.scratch + os.path.abspath(text)
+        if _access(copy, os.F_OK) and (copy in _written or not _access(text, os.F_OK)):
             return copy
     home = _HOME.match(text)
     if not home or text.startswith(session.project.root + os.sep):
@@ -68,8 +72,9 @@ def _opening(real: Callable[..., Any]) -> Callable[..., Any]:
         if "b" not in mode and len(args) < 2 and kwargs.get("encoding") in (None, "locale"):
             kwargs["encoding"] = "utf-8"
         opened = real(path, mode, *args, **kwargs)
-        if isinstance(path, str) and not path.endswith((".py", ".pyc")) and is_users(path := os.path.abspath(path)):
-            if not path.startswith((session.scratch, "/usr/share/zoneinfo/", "/etc/", "/dev/", "/proc/")):
+        if isinstance(path, str) and not path.endswith((".py", ".pyc")):
+            path = os.path.abspath(path)
+            if is_users(path) and not path.startswith((session.scratch, *_SYSTEM)):
                 session.data_files[path] = None
         return opened
 
@@ -92,7 +97,9 @@ def _making(real: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _descriptor(real: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda path, flags, *args, **kwargs: real((_diverted if flags & WRITING else locate)(path), flags, *args, **kwargs)
+    return lambda path, flags, *args, **kwargs: real(
+        (_diverted if flags & WRITING else locate)(path), flags, *args, **kwargs
+    )
 
 
 def _ignoring(real: Callable[..., Any]) -> Callable[..., Any]:

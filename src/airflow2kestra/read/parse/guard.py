@@ -58,7 +58,7 @@ def _address_space() -> int:
 
 
 def install(pipe: int, give_up: Callable[[Place, str], None]) -> None:
-    """`give_up` ends the process, so no `except` in the file can outlast a limit. A crash writes its stack to `pipe`."""
+    """`give_up` ends the process, so no `except` in the file outlasts a limit. A crash writes its stack to `pipe`."""
     options = session.options
     nothing = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):

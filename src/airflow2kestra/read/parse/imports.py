@@ -1,4 +1,4 @@
-"""Imports while parsing: the standard library and four packages are real, the user's modules run, the rest is stubbed."""
+"""Imports: the standard library and a few packages are real, the user's modules run, and the rest is stubbed."""
 
 import builtins
 import os
@@ -76,7 +76,11 @@ class Importer:
         wanted, names = self.wanted if self.wanted[0].partition(".")[0] == name else (name, ())
         folders = [os.path.abspath(locate(entry)) for entry in sys.path if str.__str__(str(entry)) not in self.own_path]
         holders = [folder for folder in dict.fromkeys(folders) if holds_module(folder, wanted, names, session.path)]
-        if not holders and session.project.search and (found := folder_of_module(wanted, names, session.path, session.project.root)):
+        if (
+            not holders
+            and session.project.search
+            and (found := folder_of_module(wanted, names, session.path, session.project.root))
+        ):
             sys.path.append(found)
             holders = [found]
         if not holders:
@@ -84,7 +88,9 @@ class Importer:
         session.search_path += [folder for folder in holders if folder not in session.search_path]
         spec = PathFinder.find_spec(name, holders)
         if spec and spec.origin is None:
-            spec.submodule_search_locations = [os.path.join(folder, name) for folder in dict.fromkeys(holders + folders)]
+            spec.submodule_search_locations = [
+                os.path.join(folder, name) for folder in dict.fromkeys(holders + folders)
+            ]
         return spec
 
     def _stub(self, name: str) -> ModuleSpec:

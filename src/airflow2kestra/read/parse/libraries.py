@@ -28,7 +28,12 @@ def watch_instances(kind: type) -> None:
     def remembering(self: Any, /, *args: Any, **kwargs: Any) -> None:
         init(self, *args, **kwargs)
         state = getattr(self, "__dict__", {})
-        instances[id(self)] = self, args, kwargs, {k: v.copy() if type(v) in (list, dict, set) else v for k, v in state.items()}
+        instances[id(self)] = (
+            self,
+            args,
+            kwargs,
+            {k: v.copy() if type(v) in (list, dict, set) else v for k, v in state.items()},
+        )
 
     type.__setattr__(kind, "__init__", remembering)
 

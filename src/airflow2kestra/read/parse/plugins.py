@@ -39,5 +39,7 @@ def load_operators() -> None:
 
 
 def load_macros() -> dict[str, dict[str, Any]]:
-    found = {plugin.name: {macro.__name__: macro for macro in getattr(plugin, "macros", ())} for plugin in _plugins("macros")}
+    found = {
+        plugin.name: {macro.__name__: macro for macro in getattr(plugin, "macros", ())} for plugin in _plugins("macros")
+    }
     return {name: macros for name, macros in found.items() if macros}

@@ -19,7 +19,8 @@ _TESTS_BEFORE_FALSE = 100
 
 
 class Stub:
-    """`_recipe` is ("name", module, name), ("attribute", owner, name), ("call", function, args, kwargs) or ("other",)."""
+    """`_recipe` is ("name", module, name), ("attribute", owner, name), ("call", function, args, kwargs) or
+    ("other",)."""
 
     def __init__(self, label: str, *recipe: Any) -> None:
         vars(self).update(_label=label, _recipe=recipe, _tests=0, _changed=False)

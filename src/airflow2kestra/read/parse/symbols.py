@@ -118,14 +118,14 @@ class Symbol(str):
     def __class__(self) -> type:
         return type(self.value) if isinstance(self.value, dict | list) and called_by_user() else str
 
-    def __str__(self) -> str:
+    def __str__(self) -> Any:
         if not called_by_user():
             return str.__str__(self)
         if self.value is UNKNOWN or isinstance(self.value, str | None):
             return self
         return derive(self, f"str({self.setting.python})", str(self.value))
 
-    def __format__(self, spec: str) -> str:
+    def __format__(self, spec: str) -> Any:
         if not spec:
             return str.__str__(self)
         return derive(self, f"format({self.setting.python}, {spec!r})", apply(self, lambda value: format(value, spec)))
@@ -153,7 +153,7 @@ class Symbol(str):
         if self.value is UNKNOWN:
             decide(self, ["one item"])
             return iter([derive(self, f"list({self.setting.python})[0]", UNKNOWN)])
-        return iter(_revealed(self))
+        return iter(list(_revealed(self)))
 
     def __getitem__(self, key: Any) -> Any:
         if not called_by_user() and type(key) is not str:
@@ -294,8 +294,8 @@ def _swapped(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return lambda left, right: function(right, left)
 
 
-_TRANSFORMING = """capitalize casefold center format ljust lower lstrip partition removeprefix removesuffix replace rjust
-    rpartition rsplit rstrip split splitlines strip swapcase title upper zfill"""
+_TRANSFORMING = """capitalize casefold center format ljust lower lstrip partition removeprefix removesuffix replace
+    rjust rpartition rsplit rstrip split splitlines strip swapcase title upper zfill"""
 for _name in _TRANSFORMING.split():
     setattr(Symbol, _name, _transforming(_name))
 for _name in "startswith endswith find rfind index count isdigit isnumeric isalpha isalnum encode".split():  # noqa: SIM905

@@ -125,7 +125,9 @@ class DAG:
 
     def claim_id(self, name: str, what: str) -> None:
         if name in self._ids:
-            raise ParseError(f"the {what} id {name!r} is used twice in DAG {self.dag_id!r}, first on line {self._ids[name]}")
+            raise ParseError(
+                f"the {what} id {name!r} is used twice in DAG {self.dag_id!r}, first on line {self._ids[name]}"
+            )
         self._ids[name] = place().line
         if match := _SUFFIX.fullmatch(name):
             self._suffixes[match[1]] = max(self._suffixes.get(match[1], 0), int(match[2]))
@@ -147,7 +149,9 @@ class DAG:
         if record.id in self.task_dict and session.project.airflow == "1.10":
             # Airflow 1.10 only warns, and goes on with the first task of that id.
             first = self.task_dict[record.id]._record
-            first.notes.append(("duplicate-task", f"The id is used again on line {record.place.line}; that task never runs."))
+            first.notes.append(
+                ("duplicate-task", f"The id is used again on line {record.place.line}; that task never runs.")
+            )
             record.dag = self
             return
         self.claim_id(record.id, "task")

@@ -35,6 +35,7 @@ def current_group(dag: Any) -> Any:
 
 class TaskGroup(Node):
     _expansion: Any = None
+    dag: Any
 
     def __init__(
         self,

@@ -64,7 +64,12 @@ _DECORATORS: dict[str, Any] = {
     "asset": assets.AssetDecorator(),
     **{f"{name}_task": taskflow.TaskDecorator(name) for name in ("python", "branch", "bash", "sensor", "virtualenv")},
 }
-_DECORATOR_MODULES = ("airflow.decorators", "airflow.models.dag", "airflow.operators.python", "airflow.sdk.definitions.")
+_DECORATOR_MODULES = (
+    "airflow.decorators",
+    "airflow.models.dag",
+    "airflow.operators.python",
+    "airflow.sdk.definitions.",
+)
 
 
 @functools.cache

@@ -14,7 +14,7 @@ def names_operator(name: str) -> bool:
     return bool(_OPERATOR.fullmatch(name))
 
 
-def operator_for(stub: Any, any_class: bool = False) -> type | None:
+def operator_for(stub: Any, any_class: bool = False) -> Any:
     """The operator class that a stub stands for, if it looks like one."""
     from airflow2kestra.read.standin.operators import operator_class
 

@@ -15,7 +15,7 @@ _STATES = "success running failed queued scheduled skipped upstream_failed up_fo
 
 
 def _text_enum(name: str, values: list[str]) -> Any:
-    return enum.StrEnum(name, {value.upper(): value for value in values})  # type: ignore[call-overload]
+    return enum.StrEnum(name, {value.upper(): value for value in values})
 
 
 ENUMS = {
