@@ -19,11 +19,16 @@ class ReadOptions:
     dags_root: str | None = None
     python_path: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     seconds: float = 30
     memory: int = 1024 * MEGABYTE
     file_size: int = 16 * MEGABYTE
     max_tasks: int = 20_000
     max_dags: int = 5_000
+
+    def values(self) -> list[tuple[str, str]]:
+        """The Variables and the environment, which `repr` leaves out, for a digest of the options."""
+        return sorted(self.variables.items()) + sorted((f"${name}", text) for name, text in self.environment.items())
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +83,13 @@ def add_read_arguments(parser: argparse.ArgumentParser) -> None:
         "--variables", metavar="FILE", help="the file from `airflow variables export`, for DAGs that a Variable shapes"
     )
     group.add_argument(
+        "--env",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="an environment variable of Airflow's, for DAGs that it shapes; repeatable",
+    )
+    group.add_argument(
         "--parse-timeout", metavar="SECONDS", type=float, default=30, help="time allowed for each file (default: 30)"
     )
 
@@ -88,6 +100,8 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
             raise UsageError(f"{flag}: {folder} is not a folder")
     if not 0 < args.parse_timeout <= 86_400:
         raise UsageError("--parse-timeout must be more than 0 seconds and at most a day")
+    if not all("=" in pair[1:] for pair in args.env):
+        raise UsageError("--env takes NAME=VALUE")
     variables: dict[str, str] = {}
     if args.variables:
         from airflow2kestra.kestra.exports import load_variables
@@ -98,5 +112,6 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         dags_root=args.dags_root and os.path.abspath(args.dags_root),
         python_path=tuple(map(os.path.abspath, args.python_path)),
         variables=variables,
+        environment=dict(pair.split("=", 1) for pair in args.env),
         seconds=args.parse_timeout,
     )

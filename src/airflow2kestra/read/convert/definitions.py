@@ -6,19 +6,18 @@ import linecache
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from opcode import EXTENDED_ARG, opmap
 from types import CodeType, FunctionType
 from typing import Any
 
 from airflow2kestra.model.findings import Place
 from airflow2kestra.model.values import Definition, Value
-from airflow2kestra.read.parse import imports
+from airflow2kestra.read.parse import imports, python
+from airflow2kestra.read.parse.bytecode import names_read
 from airflow2kestra.read.parse.modules import public_name
 from airflow2kestra.read.parse.session import is_users
 from airflow2kestra.read.standin import taskflow
 from airflow2kestra.read.standin.assets import AssetDecorator
 
-_LOAD_GLOBAL, _LOAD_NAME = opmap["LOAD_GLOBAL"], opmap["LOAD_NAME"]
 _Statement = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _UNBOUND = object()
 
@@ -58,7 +57,7 @@ class Definitions:
             defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ()), strict=False))
             defaults = dict(reversed(defaults.items())) | (function.__kwdefaults__ or {})
             made.defaults = {name: self.convert(value) for name, value in defaults.items()}
-            for name in dict.fromkeys([*_names_read(code), *_names_in_header(function, made.kind)]):
+            for name in dict.fromkeys([*names_read(code), *_names_in_header(function, made.kind)]):
                 if name in names and name not in ("__name__", "__builtins__"):
                     if (id(names), name) not in self._globals:
                         self._globals[id(names), name] = self.convert(names[name])
@@ -141,7 +140,7 @@ def _is_airflows(decorator: ast.expr, names: dict[str, Any]) -> bool:
 @cache
 def _tree(path: str) -> ast.Module:
     with contextlib.suppress(OSError, SyntaxError), open(path, "rb") as file:
-        return ast.parse(file.read())
+        return python.tree(file.read(), path)
     return ast.Module([], [])
 
 
@@ -177,21 +176,6 @@ def _lambda_column(code: CodeType) -> int:
         return sum(start <= spot < end for spot in spots)
 
     return max(bodies, key=lambda body: (held(body), body.lineno, body.col_offset)).col_offset if bodies else 0
-
-
-_read: dict[int, list[str]] = {}
-
-
-def _names_read(code: CodeType) -> list[str]:
-    if id(code) not in _read:
-        names, extended, instructions = [], 0, code.co_code
-        for operation, argument in zip(instructions[::2], instructions[1::2], strict=True):
-            if operation in (_LOAD_GLOBAL, _LOAD_NAME):
-                names.append(code.co_names[(extended | argument) >> (operation == _LOAD_GLOBAL)])
-            extended = (extended | argument) << 8 if operation == EXTENDED_ARG else 0
-        inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-        _read[id(code)] = names + [name for constant in inner for name in _names_read(constant)]
-    return _read[id(code)]
 
 
 def _names_in_header(function: FunctionType, kind: str) -> Iterator[str]:

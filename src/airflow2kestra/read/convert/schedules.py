@@ -6,7 +6,7 @@ from typing import Any
 from airflow2kestra.model.dag import Asset, AssetCondition, Schedule, Timing
 from airflow2kestra.model.findings import Finding, Grade
 from airflow2kestra.model.values import Opaque
-from airflow2kestra.read.convert.cron import cron_fault
+from airflow2kestra.read.convert.cron import PRESETS, cron_fault
 from airflow2kestra.read.convert.times import plain_time, zone_name, zone_of
 from airflow2kestra.read.convert.values import Converter
 from airflow2kestra.read.parse.clock import Reading, unread
@@ -180,7 +180,10 @@ class ScheduleReader:
             zone = settle(given.get("timezone", "UTC"))
             schedule.timezone = zone_name(zone if isinstance(zone, dt.tzinfo) else zone_of(zone))
             if span is not None:
-                schedule.value, schedule.timing = ", ".join(crons), Timing(crons, intervals=intervals, span=span)
+                schedule.value, schedule.timing = (
+                    ", ".join(PRESETS.get(cron, cron) for cron in crons),
+                    Timing(crons, intervals=intervals, span=span),
+                )
             if given.get("run_immediately"):
                 message = "`run_immediately` is not carried: the flow first runs at its next firing."
                 self._note("run-immediately", "review", message)

@@ -35,14 +35,18 @@ def ancestors(path: str, root: str) -> Iterator[str]:
         path = parent
 
 
-def folder_of_module(dotted: str, names: Sequence[str], importer: str, root: str) -> str | None:
-    """Looks where Airflow projects keep their modules, then above the repository, then anywhere in it."""
-    near = [os.path.join(folder, usual).rstrip(os.sep) for folder in ancestors(importer, root) for usual in _USUAL]
+def folder_of_module(dotted: str, names: Sequence[str], files: tuple[str, str], root: str) -> str | None:
+    """Looks where Airflow projects keep their modules, then above the repository, then anywhere in it.
+
+    `files` are the DAG file and the file that imports.
+    """
+    dag_file, importer = files
+    near = [os.path.join(folder, usual).rstrip(os.sep) for folder in ancestors(dag_file, root) for usual in _USUAL]
     top = dotted.partition(".")[0]
     if top == os.path.basename(root):
         near.append(os.path.dirname(root))
     for folder in near:
-        if holds_module(folder, dotted, names, importer):
+        if holds_module(folder, dotted, names, importer) and holds_module(folder, dotted, names, dag_file):
             return folder
     # Further off, only a package or a whole dotted path is evidence enough.
     found = [
@@ -52,7 +56,7 @@ def folder_of_module(dotted: str, names: Sequence[str], importer: str, root: str
         and not os.path.isfile(os.path.join(folder, "__init__.py"))
         and holds_module(folder, dotted, names, importer)
     ]
-    return max(found, key=lambda folder: len(os.path.commonpath([folder, importer])), default=None)
+    return max(found, key=lambda folder: len(os.path.commonpath([folder, dag_file])), default=None)
 
 
 _indexes: dict[str, dict[str, list[str]]] = {}

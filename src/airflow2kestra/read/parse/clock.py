@@ -60,6 +60,10 @@ def unread(value: Any) -> Any:
     return value.plain if isinstance(value, Reading) else settle(value)
 
 
+def number(value: Any) -> Any:
+    return decide(value, 1) if type(value) is Symbol else value
+
+
 def reading(value: Any, setting: Setting) -> Any:
     """`value`, remembering that it came from the clock where its type allows that."""
     if isinstance(value, str):
@@ -135,7 +139,7 @@ class _Imitation(type):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         if type(cls.__base__) is _Imitation:
             return super().__call__(*args, **kwargs)
-        return cls.__mro__[1](*args, **kwargs)
+        return cls.__mro__[1](*map(number, args), **{name: number(value) for name, value in kwargs.items()})
 
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, cls.__mro__[1])
@@ -178,6 +182,7 @@ def datetime_module() -> ModuleType:
     strptime = _parser(dt.datetime, "strptime")
     vars(module)["datetime"] = _imitation(dt.datetime, ("now", "utcnow", "today"), combine=_combine, strptime=strptime)
     vars(module)["date"] = _imitation(dt.date, ("today",))
+    vars(module)["timedelta"] = _Imitation("timedelta", (dt.timedelta,), {"__module__": "datetime"})
     return module
 
 

@@ -1,6 +1,7 @@
 """Turns whatever stopped a file into one message."""
 
 import os
+import re
 import sys
 
 from airflow2kestra.model.findings import Place
@@ -49,7 +50,7 @@ def _cause(error: BaseException) -> str:
     text = " ".join(MARKER.sub(lambda match: _named(match[0]), text).split())[:_LONGEST]
     if session.unknown:
         names = ", ".join(list(session.unknown)[-3:])
-        text += f". A value was made up for {names}; Variables can be given with --variables"
+        text += f". A value was made up for {names}; give the real one with --variables or --env"
     return text
 
 
@@ -58,7 +59,7 @@ def _syntax(error: SyntaxError) -> str:
         return "the file is not UTF-8; save it as UTF-8, or name its encoding in a coding line"
     if "null bytes" in error.msg:
         return "the file holds null bytes; if it is UTF-16, save it as UTF-8"
-    newer = "f-string" in error.msg and sys.version_info < (3, 12)
+    newer = sys.version_info < (3, 12) and bool(re.match(r"\s*(?:def|class|type) +\w+\[", error.text or ""))
     return f"syntax error: {error.msg}" + "; if it was written for Python 3.12, run this tool on 3.12 or later" * newer
 
 

@@ -44,8 +44,13 @@ def locate(path: Any) -> Any:
     if not home or text.startswith(session.project.root + os.sep):
         return text
     rest = text[home.end() :]
-    in_dags = re.sub(r"^/dags(?:/repo)?(?=/|$)", lambda _: session.project.dags_root, rest)
-    candidates = [in_dags] * (in_dags != rest) + [session.project.home + rest, session.project.root + rest]
+    candidates = [session.project.home + rest, session.project.root + rest]
+    if in_dags := re.match(r"/dags(?:/repo)?(?=/|$)", rest):
+        # The repository may itself be the DAG folder, or be cloned into it under its own name.
+        below, root = rest[in_dags.end() :], session.project.root
+        candidates = [session.project.dags_root + below, *candidates, root + below]
+        if below.startswith(f"/{os.path.basename(root)}/"):
+            candidates.append(os.path.dirname(root) + below)
     return next((candidate for candidate in candidates if _access(candidate, os.F_OK)), text)
 
 

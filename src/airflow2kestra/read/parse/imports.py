@@ -1,6 +1,7 @@
 """Imports: the standard library and a few packages are real, the user's modules run, and the rest is stubbed."""
 
 import builtins
+import importlib
 import os
 import sys
 from collections.abc import Sequence
@@ -9,12 +10,16 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from airflow2kestra.read.find.modules import folder_of_module, holds_module
-from airflow2kestra.read.parse import clock, libraries
+from airflow2kestra.read.parse import clock, libraries, python
+from airflow2kestra.read.parse.bytecode import names_read
 from airflow2kestra.read.parse.files import locate
-from airflow2kestra.read.parse.session import is_users, session
-from airflow2kestra.read.standin.names import resolve
+from airflow2kestra.read.parse.session import is_users, place, session
+from airflow2kestra.read.parse.substitutes import has_substitutes, substitutes
+from airflow2kestra.read.standin.names import is_airflows, resolve
 
 REAL = frozenset({"pendulum", "yaml", "_yaml", "jinja2", "markupsafe", "dateutil", "six", "tzdata", "airflow2kestra"})
+# Airflow looks in site-packages first, so a project's folder does not hide a package that every installation has.
+_INSTALLED = "boto3 botocore flask google kubernetes numpy pandas psycopg2 pydantic pytz redis requests sqlalchemy"
 classes: dict[int, tuple[type, Any]] = {}  # each of the user's classes, with the function that is its body
 
 
@@ -23,10 +28,13 @@ class StubModule(ModuleType):
         if name == "__all__":
             # `import *` gets every name that the importing code uses and lacks.
             frame = sys._getframe(1)
-            used = frame.f_code.co_names
-            return [n for n in used if n.isidentifier() and n not in frame.f_globals and not hasattr(builtins, n)]
+            lacking = [n for n in names_read(frame.f_code) if n not in frame.f_globals and not hasattr(builtins, n)]
+            airflow = self.__name__.partition(".")[0] == "airflow"
+            return [n for n in lacking if not n.startswith("_") and (airflow or not is_airflows(n))]
         if name.startswith("__") and name != "__version__":
             raise AttributeError(name)
+        if has_substitutes(inner := f"{self.__name__}.{name}"):
+            return importlib.import_module(inner)
         return resolve(self.__name__, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -74,16 +82,18 @@ class Importer:
 
     def _local(self, name: str) -> ModuleSpec | None:
         wanted, names = self.wanted if self.wanted[0].partition(".")[0] == name else (name, ())
+        installed = name in _INSTALLED.split()
+        if installed and wanted == name:
+            return None
+        installed |= name.lower().replace("_", "-") in session.project.requirements
+        importer = place().file
         folders = [os.path.abspath(locate(entry)) for entry in sys.path if str.__str__(str(entry)) not in self.own_path]
-        holders = [folder for folder in dict.fromkeys(folders) if holds_module(folder, wanted, names, session.path)]
-        if (
-            not holders
-            and session.project.search
-            and (found := folder_of_module(wanted, names, session.path, session.project.root))
-        ):
-            sys.path.append(found)
-            holders = [found]
-        if not holders:
+        holders = [folder for folder in dict.fromkeys(folders) if holds_module(folder, wanted, names, importer)]
+        if not holders and session.project.search and not (installed and wanted == name):
+            found = folder_of_module(wanted, names, (session.path, importer), session.project.root)
+            holders = [found] if found else []
+            sys.path += holders
+        if not holders and not installed:
             holders = [folder for folder in folders if os.path.isfile(os.path.join(folder, name, "__init__.py"))]
         session.search_path += [folder for folder in holders if folder not in session.search_path]
         spec = PathFinder.find_spec(name, holders)
@@ -102,7 +112,7 @@ class Importer:
         return StubModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(libraries.substitutes(module.__name__))
+        vars(module).update(substitutes(module.__name__))
 
 
 def _asked_by_user() -> bool:
@@ -118,6 +128,7 @@ def install() -> None:
         if top not in REAL and top not in sys.stdlib_module_names and top != "__main__":
             del sys.modules[name]
     sys.path[:] = [entry for entry in sys.path if entry and not is_users(entry + os.sep)]
+    python.install()
     importer = Importer()
     sys.path += session.search_path
     sys.meta_path[:] = [importer]

@@ -1,6 +1,5 @@
 """Adjusts libraries that are handed settings or read the clock, as the user's code imports them."""
 
-import datetime as dt
 import functools
 import os
 import sys
@@ -9,7 +8,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from airflow2kestra.model.values import Setting
-from airflow2kestra.read.parse import clock
+from airflow2kestra.read.parse import clock, python
 from airflow2kestra.read.parse.session import called_by_user, session
 from airflow2kestra.read.parse.stubs import Stub
 from airflow2kestra.read.parse.symbols import MARKER, Symbol, apply, derive, fix, marked, parsed_json, settle
@@ -54,6 +53,10 @@ def _wrap(module: Any, names: str, instead: Callable[..., Any]) -> None:
 
 def _with_values(real: Any, /, *args: Any, **kwargs: Any) -> Any:
     return real(*map(clock.unread, args), **{name: clock.unread(value) for name, value in kwargs.items()})
+
+
+def _with_numbers(real: Any, /, *args: Any) -> Any:
+    return real(*map(clock.number, args))
 
 
 def _loads(real: Any, /, text: Any, **kwargs: Any) -> Any:
@@ -115,6 +118,11 @@ def _os(module: ModuleType) -> None:
 def _pendulum(module: ModuleType) -> None:
     _wrap(module, "timezone parse from_format datetime duration", _with_values)
     clock.watch_pendulum(module)
+    # Airflow 1.10 came with pendulum 1, and Airflow up to 2.7 with pendulum 2.
+    older = {"Pendulum": module.DateTime, "Period": module.Interval, "period": module.interval}
+    vars(module).update(older, create=module.datetime, utcnow=functools.partial(module.now, "UTC"))
+    methods = {"__call__": lambda self, name: module.timezone(settle(name))}
+    sys.modules["pendulum.tz.timezone"].__class__ = type("module", (ModuleType,), methods)
 
 
 def _random(module: ModuleType) -> None:
@@ -130,6 +138,7 @@ def _urllib(module: ModuleType) -> None:
 
 
 _ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
+    **dict.fromkeys(python.MODULES, python.fill_in),
     "json": _json,
     "os": _os,
     "pendulum": _pendulum,
@@ -139,6 +148,7 @@ _ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
     "uuid": clock.watch_uuid,
     "ast": lambda module: _wrap(module, "literal_eval", _with_values),
     "yaml": lambda module: _wrap(module, "safe_load load full_load", _with_values),
+    "calendar": lambda module: _wrap(module, "monthrange", _with_numbers),
     "shlex": lambda module: _wrap(module, "split", _with_values),
     "base64": lambda module: _wrap(module, "b64encode urlsafe_b64encode", _encoded),
     "hashlib": lambda module: _wrap(module, "md5 sha1 sha256", _encoded),
@@ -151,49 +161,3 @@ _ADAPTERS: dict[str, Callable[[ModuleType], None]] = {
 def adapt(name: str) -> None:
     if adapter := _ADAPTERS.pop(name, None):
         adapter(sys.modules[name])
-
-
-def substitutes(module: str) -> dict[str, Any]:
-    """The names of a stubbed package that must work for a file to parse, made from the standard library."""
-    if module == "typing_extensions":
-        import typing
-
-        return {name: getattr(typing, name) for name in typing.__all__}
-    if module in ("tomli", "toml"):
-        import tomllib
-
-        return {"loads": tomllib.loads, "load": _load_toml}
-    if module in ("simplejson", "ujson"):
-        import json
-
-        adapt("json")
-        return {name: getattr(json, name) for name in json.__all__}
-    return _pytz() if module == "pytz" else {}
-
-
-def _load_toml(file: Any) -> Any:
-    import tomllib
-
-    if hasattr(file, "read"):
-        return tomllib.loads(os.fsdecode(file.read()))
-    with open(file, "rb") as opened:
-        return tomllib.load(opened)
-
-
-def _pytz() -> dict[str, Any]:
-    from zoneinfo import ZoneInfo
-
-    class Zone(ZoneInfo):
-        @property
-        def zone(self) -> str:
-            return self.key
-
-        def localize(self, moment: dt.datetime, is_dst: bool = False) -> dt.datetime:
-            return moment.replace(tzinfo=self)
-
-    def timezone(zone: str) -> Zone:
-        name = settle(zone)
-        return Zone("UTC" if name.upper() == "UTC" else name)
-
-    timezone.__module__, timezone.__qualname__ = "pytz", "timezone"
-    return {"timezone": timezone, "utc": Zone("UTC"), "UTC": Zone("UTC")}

@@ -4,6 +4,7 @@ import os
 import sys
 from types import ModuleType
 
+from airflow2kestra.read.parse.python import compiled
 from airflow2kestra.read.parse.session import session
 
 _PREFIX = "unusual_prefix_"
@@ -15,7 +16,7 @@ def run_module(path: str) -> ModuleType:
     module.__package__ = dotted_name(path).rpartition(".")[0]
     sys.modules[module.__name__] = module
     with open(path, "rb") as file:
-        code = compile(file.read(), path, "exec", dont_inherit=True)
+        code = compiled(file.read(), path)
     exec(code, vars(module))
     return module
 

@@ -60,6 +60,11 @@ def _from_default(setting: Setting, default: Any) -> Any:
         return _read(setting, UNKNOWN, "")
     if type(default) is Symbol:
         return _read(setting, default.value, default.origin)
+    if type(default) is str and (not default or "deserialize_json" in setting.python):
+        # Such a default often only stands for "not set", and the file refuses it.
+        session.retry_modes.add("filled")
+        if session.mode == "filled":
+            return _read(setting, UNKNOWN, "")
     return _read(setting, default, "being unset" if default is None else "the default in the file")
 
 
@@ -162,6 +167,9 @@ class Environment(MutableMapping[str, Any]):
             python = f"os.environ.get({arguments})"
             setting = Setting("environment", name, python, simple, "", simple, default if simple else None)
         folders = {"AIRFLOW_HOME": session.project.home, "AIRFLOW__CORE__DAGS_FOLDER": session.project.dags_root}
+        if name in session.options.environment:
+            value = _without_secrets(session.options.environment[name], name, setting.python, name)
+            return Symbol(setting) if type(value) is Symbol else _read(setting, value, "its value in --env")
         if name in folders:
             return _read(setting, folders[name], "the project's folder")
         return _from_default(setting, default)
@@ -178,7 +186,7 @@ class Environment(MutableMapping[str, Any]):
         if key in self.written:
             return True
         session.retry_modes.add("filled")
-        filled = session.mode == "filled"
+        filled = session.mode == "filled" or key in session.options.environment
         fix(Setting("environment", str(settle(key)), ""), "being set" if filled else "being unset")
         return filled
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from airflow2kestra.model.values import Opaque
 from airflow2kestra.read.parse import settings
+from airflow2kestra.read.parse.bytecode import names_awaited
 from airflow2kestra.read.parse.session import called_by_user, place, session
 from airflow2kestra.read.parse.symbols import marker_for
-from airflow2kestra.read.parse.unpacking import names_awaited
 from airflow2kestra.read.standin import unknown
 
 _REQUESTS = re.compile(r"(?:requests|httpx)\.(?:get|post|put|patch|delete|head|request)")
@@ -57,8 +57,7 @@ class Stub:
         return Stub(f"{self._label}()", "call", self, args, kwargs)
 
     def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type, ...]:
-        operator = unknown.operator_for(self)
-        return (operator or _base_class(self._label),)
+        return (unknown.operator_for(self) or unknown.graph_base(self) or _base_class(self._label),)
 
     def __instancecheck__(self, instance: Any) -> bool:
         return isinstance(instance, Stub) and instance._recipe[:2] == ("call", self)
@@ -112,7 +111,7 @@ class Stub:
     __hash__ = object.__hash__
 
     def __str__(self) -> str:
-        return marker_for(Opaque(self._label), self._label)
+        return marker_for(Opaque(self._label), self)
 
     __repr__ = __fspath__ = __str__
 
@@ -121,7 +120,7 @@ class Stub:
 
     def _combined(self, other: Any = None) -> Any:
         if isinstance(other, str):
-            return marker_for(Opaque(self._label), self._label)
+            return str(self)
         return Stub(f"a value made from {self._label}", "other")
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _combined

@@ -15,8 +15,8 @@ from pathlib import PurePath
 from typing import Any
 
 from airflow2kestra.model.values import Opaque, Setting
+from airflow2kestra.read.parse.bytecode import names_awaited
 from airflow2kestra.read.parse.session import called_by_user, session
-from airflow2kestra.read.parse.unpacking import names_awaited
 
 MARKER = re.compile(r"(ZqSetting\d+qZ)", re.IGNORECASE)
 UNKNOWN: Any = object()
@@ -24,6 +24,7 @@ KINDS = {"variable": "Variable", "environment": "environment variable", "connect
 
 _marked: list[Any] = []
 _markers: dict[object, str] = {}
+_unnamed: dict[str, int] = {}
 _MADE_UP = (
     (r"(?i)(^|_)(tz|time_?zone)$", "UTC"),
     (r"(?i)date$", "2024-01-01"),
@@ -80,7 +81,7 @@ def call_source(function: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     return f"{function}({', '.join([*map(source, args), *(f'{k}={source(v)}' for k, v in kwargs.items())])})"
 
 
-def fix(setting: Setting, shown: str) -> None:
+def fix(setting: Setting, shown: str, code: str = "setting-fixed") -> None:
     """Notes that the file was read for one value of a setting."""
     if setting.kind == "clock":
         message = (
@@ -89,12 +90,13 @@ def fix(setting: Setting, shown: str) -> None:
         )
         session.note("clock-fixed", "review", message, setting.name)
         return
-    remedy = "Migrate again with --variables to choose the value" if setting.kind == "variable" else "Check the value"
+    flag = {"variable": "--variables", "environment": "--env"}.get(setting.kind)
+    remedy = f"To choose the value, migrate again with {flag}" if flag and flag not in shown else "Check the value"
     message = (
         f"The file uses the value of {KINDS[setting.kind]} {setting.name!r} while it is parsed, so what it builds is "
         f"fixed at {shown} and will not follow a change. {remedy}."
     )
-    session.note("setting-fixed", "review", message, (setting.kind, setting.name))
+    session.note(code, "review", message, (setting.kind, setting.name))
 
 
 class Symbol(str):
@@ -195,7 +197,7 @@ def decide(symbol: Symbol, made_up: Any = None) -> Any:
     if made_up is None:
         made_up = next((value for pattern, value in _MADE_UP if re.search(pattern, name)), "made_up")
     session.unknown[f"{KINDS.get(setting.kind, '')} {setting.name!r}"] = None
-    fix(setting, f"a made-up value ({made_up!r})")
+    fix(setting, f"a made-up value ({made_up!r})", "setting-made-up")
     return made_up
 
 
@@ -211,7 +213,7 @@ def settle(value: Any, quietly: bool = False) -> Any:
         if isinstance(thing, Opaque):
             message = f"A name or schedule is made from {thing.what}, which is not run here. Put the real one in."
             session.note("stub-in-graph", "manual", message)
-            return "unknown"
+            return f"unknown_{_unnamed.setdefault(match[0].lower(), len(_unnamed) + 1)}"
         return str(settle(thing, quietly))
 
     return MARKER.sub(text, value)

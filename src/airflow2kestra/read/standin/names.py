@@ -72,6 +72,10 @@ _DECORATOR_MODULES = (
 )
 
 
+def is_airflows(name: str) -> bool:
+    return name in _ANYWHERE or name in _DECORATORS or name in utilities.ENUMS
+
+
 @functools.cache
 def resolve(module: str, name: str) -> Any:
     found = _of_airflow(module, name) if module.partition(".")[0] == "airflow" else _MISSING
@@ -80,7 +84,8 @@ def resolve(module: str, name: str) -> Any:
         return found
     if unknown.names_operator(name):
         return operator_class(module, name)
-    if name.endswith(("Error", "Exception", "Warning")) or (module.endswith("exceptions") and name[0].isupper()):
+    raised = name.endswith(("Error", "Exception", "Warning")) or (module.endswith("exceptions") and name[0].isupper())
+    if raised and not module.startswith("airflow.models"):
         base = Warning if name.endswith("Warning") else Exception
         return type(name, (base,), {"__module__": module})
     return Stub(f"{module}.{name}", "name", module, name)

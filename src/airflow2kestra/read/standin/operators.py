@@ -144,6 +144,10 @@ class BaseOperator(Node, metaclass=OperatorType):
             return logging.getLogger("airflow.task")
         if self._base_name == "BaseOperator":
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if name.startswith(("get_", "set_", "add_", "build_")) and name not in record.defaults:
+            from airflow2kestra.read.parse.stubs import Stub
+
+            return Stub(f"{self._base_name}.{name}", "other")
         return record.defaults.get(name)
 
     def __setattr__(self, name: str, value: Any) -> None:

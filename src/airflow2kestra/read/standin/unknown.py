@@ -8,6 +8,7 @@ from airflow2kestra.read.parse.symbols import settle
 
 _OPERATOR = re.compile(r"[A-Z_]\w*(?:Operator|Sensor|Transfer)(?:Async|V\d)?|Base\w*Operator\w*")
 _OPERATOR_MODULE = re.compile(r"airflow.*\.(?:operators|sensors|transfers)\b")
+_NO_TASK = re.compile(r"(?:TaskInstance(?:Key)?|XCom|Builder|Hook|Config|Trigger|Notifier|Link)$|^airflow\..*\bhooks\.")
 
 
 def names_operator(name: str) -> bool:
@@ -31,18 +32,39 @@ def graph_object(stub: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     from airflow2kestra.read.standin.dag import DAG
 
     name = stub._label.rpartition(".")[2]
-    if "task_id" in kwargs and name not in ("TaskInstance", "TaskInstanceKey"):
+    if "task_id" in kwargs and not _NO_TASK.search(stub._label):
         if operator := operator_for(stub, any_class=True):
             return operator(*args, **kwargs)
         if not stub._label.startswith("airflow.") and (DAG.current() or "dag" in kwargs):
             return _placeholder(stub._label, kwargs["task_id"], kwargs.get("dag"))
     elif name.endswith("TaskGroup"):
         return _placeholder(stub._label, kwargs.get("group_id", args[0] if args else name), kwargs.get("dag"))
-    elif name.endswith(("Dag", "DAG")) and "dag_id" in kwargs:
-        dag = DAG(**kwargs)
+    elif name.endswith(("Dag", "DAG")) and ("dag_id" in kwargs or (args and "start_date" in kwargs)):
+        dag = DAG(*args[:1], **kwargs)
         _placeholder(stub._label, name, dag)
         return dag
     return None
+
+
+def graph_base(stub: Any) -> type | None:
+    """The base for a user's subclass of a stubbed DAG or task group, such as Cosmos's."""
+    from airflow2kestra.read.standin.dag import DAG
+    from airflow2kestra.read.standin.groups import TaskGroup
+
+    label, name = stub._label, stub._label.rpartition(".")[2]
+
+    class StubDag(DAG):
+        def __init__(self, dag_id: str, *args: Any, **kwargs: Any) -> None:
+            super().__init__(dag_id, *args, **kwargs)
+            _placeholder(label, name, self)
+
+    class StubGroup(TaskGroup):
+        def __init__(self, group_id: str = name, *args: Any, **kwargs: Any) -> None:
+            super().__init__(group_id, **kwargs)
+            with self:
+                _placeholder(label, name, self.dag)
+
+    return StubGroup if name.endswith("TaskGroup") else StubDag if name.endswith(("Dag", "DAG")) else None
 
 
 def placeholder(stub: Any) -> Any:

@@ -1,0 +1,81 @@
+"""Lets a file that was written for another Python than this one be parsed."""
+
+import ast
+import collections.abc
+import importlib.machinery
+import importlib.util
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
+from types import ModuleType
+from typing import Any
+
+from airflow2kestra.read.parse.session import called_by_user, session
+
+
+def compiled(data: bytes, path: str, flags: int = 0) -> Any:
+    try:
+        return compile(data, path, "exec", flags, dont_inherit=True)
+    except SyntaxError as error:
+        if sys.version_info >= (3, 12) or not error.lineno or "codec" in error.msg:
+            raise
+        from airflow2kestra.read.respell import respelt
+
+        return compile(respelt(importlib.util.decode_source(data)), path, "exec", flags, dont_inherit=True)
+
+
+def tree(data: bytes, path: str) -> ast.Module:
+    return compiled(data, path, ast.PyCF_ONLY_AST)  # type: ignore[no-any-return]
+
+
+def install() -> None:
+    loader: Any = importlib.machinery.SourceFileLoader
+    loader.source_to_code = lambda self, data, path, **options: compiled(data, path)
+
+
+def _batched(iterable: Iterable[Any], n: int, *, strict: bool = False) -> Iterator[tuple[Any, ...]]:
+    items = iter(iterable)
+    while batch := tuple(itertools.islice(items, n)):
+        yield batch
+
+
+def _named(module: str, name: str, function: Any) -> Any:
+    function.__module__, function.__qualname__ = module, name
+    return function
+
+
+# What later versions added to each module, and the version.
+_LATER: dict[str, dict[str, tuple[str, Any]]] = {
+    "typing": {
+        "override": ("3.12", _named("typing", "override", lambda method: method)),
+        "ReadOnly": ("3.13", list),
+        "TypeIs": ("3.13", list),
+    },
+    "itertools": {"batched": ("3.12", _named("itertools", "batched", _batched))},
+    "warnings": {"deprecated": ("3.13", _named("warnings", "deprecated", lambda *args, **kwargs: lambda made: made))},
+}
+MODULES = (*_LATER, "collections")
+
+
+def fill_in(module: ModuleType) -> None:
+    """Adds the names that later versions have, and those that versions before 3.10 had."""
+    own = vars(module).get("__getattr__")
+
+    def missing(name: str) -> Any:
+        if called_by_user() and module.__name__ == "collections" and name in collections.abc.__all__:
+            _note(f"collections.{name}", "3.9", "3.9 or earlier")
+            return getattr(collections.abc, name)
+        if called_by_user() and name in _LATER.get(module.__name__, ()):
+            version, found = _LATER[module.__name__][name]
+            _note(f"{module.__name__}.{name}", version, f"{version} or later")
+            return found
+        if own:
+            return own(name)
+        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+
+    vars(module)["__getattr__"] = missing
+
+
+def _note(name: str, version: str, versions: str) -> None:
+    message = f"{name} needs Python {versions}. If a task's script uses it, migrate with --image python:{version}."
+    session.note("python-version", "review", message)
