@@ -242,4 +242,10 @@ def load(path: str) -> Module:
 @lru_cache(maxsize=KEPT)
 def _load(path: str, modified: int, size: int) -> Module:
     with tokenize.open(path) as file:
-        return Module(path, file.read())
+        text = file.read()
+    try:
+        return Module(path, text)
+    except SyntaxError:
+        from airflow2kestra.read.respell import respelt
+
+        return Module(path, respelt(text))

@@ -51,5 +51,5 @@ def settings_digest(options: Options, read: ReadOptions) -> str:
         return tuple(os.path.basename(path or "") for path in paths)
 
     portable = replace(options, rules=names(*options.rules), bundles=names(*options.bundles))
-    settings = (portable, read.airflow, names(read.dags_root, *read.python_path), sorted(read.variables.items()))
+    settings = (portable, read.airflow, names(read.dags_root, *read.python_path), read.values())
     return digest(encode(repr(settings)))[:8]
