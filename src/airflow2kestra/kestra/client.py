@@ -61,8 +61,8 @@ class Client:
         numbers = tuple(int(part) for part in self.version.lstrip("v").split(".")[:2] if part.isdecimal())
         return "2" if numbers >= (2,) else "1.3" if numbers >= (1, 3) else None
 
-    def schema(self) -> Json:
-        return dict(self.get(f"{self.root}/plugins/schemas/flow"))
+    def schema(self) -> bytes:
+        return self.request("GET", f"{self.root}/plugins/schemas/flow").content
 
     def installed_types(self) -> set[str]:
         """Every plugin class and alias, in lower case as the server lists its aliases."""
