@@ -67,6 +67,8 @@ def migrate(
         raise UsageError('say what to do, as in "migrate dags/etl.py"')
     if not os.path.isdir(project):
         raise UsageError(f"{project} is not a folder")
+    if budget <= 0:
+        raise UsageError("the budget must be a positive number of tokens")
     person = Person(namespace, asks_to_deploy(request) if deploy is None else deploy, ask, confirm)
     tools = Tools(Workspace(Path(project), request, Path(output) if output else None), person)
     conversation = Conversation(connect(client), model, budget, tools.definitions)

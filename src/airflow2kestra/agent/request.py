@@ -7,7 +7,7 @@ from pathlib import Path
 
 # What is quoted or pasted is not asked for, and neither is a path or an id such as dags/deploy_app.py.
 _QUOTED = re.compile(r"(?s:```.*?(?:```|\Z))|`[^`]*`|\"[^\"]*\"|“[^”]*”|「[^」]*」|(?m:(?:^|\s)#.*$|^\s*>.*$)")
-_NAME = re.compile(r"[\w~.-]*(?:[/_]|\.(?=\w))[\w~./-]*", re.ASCII)
+_NAME = re.compile(r"[\w~.-]*(?:[/_]|\.(?=\w))[\w~./-]*(?<!\.)", re.ASCII)
 _CLAUSE = re.compile(r"[.;!?。\n]")
 _ENGLISH = re.compile(
     r"(?:^|[,:&]|\b(?:and|then|please|also|you|now))\s*(?:re-?)?deploy(?![\w-])(?!\s+(?:dag|task|job|step|script)\b)"

@@ -78,6 +78,9 @@ def _texts(job: Job, node: Node, files: dict[str, str]) -> Iterator[str]:
 
 def _files(job: Job, node: Node, files: dict[str, str]) -> Iterator[str]:
     patterns, named = flowfile.includes(node), flowfile.named_files("\n".join(flowtext.strings(node)))
+    for path in sorted(set(job.task.get("files", ())) - files.keys()):
+        if path in named or path in patterns:
+            yield f"{os.path.basename(path)} is empty, and the task still loads it"
     for path, text in files.items():
         name = os.path.basename(path)
         if path not in job.task.get("files", ()) and job.folder.read(path) not in (None, text.encode()):

@@ -1,0 +1,20 @@
+from airflow.models import BaseOperator
+from airflow.providers.discord.hooks.discord_webhook import DiscordWebhookHook
+
+
+class AnnounceOperator(BaseOperator):
+    """Posts the row counts that another task returned to the team's channel, and returns their total."""
+
+    template_fields = ("title",)
+
+    def __init__(self, *, title, counts_from, conn_id="team_chat", **kwargs):
+        super().__init__(**kwargs)
+        self.title = title
+        self.counts_from = counts_from
+        self.conn_id = conn_id
+
+    def execute(self, context):
+        counts = context["ti"].xcom_pull(task_ids=self.counts_from)
+        lines = [f"**{self.title}**", *(f"{table}: {rows:,}" for table, rows in sorted(counts.items()))]
+        DiscordWebhookHook(http_conn_id=self.conn_id, message="\n".join(lines), username="warehouse").execute()
+        return sum(counts.values())

@@ -1,0 +1,46 @@
+"""`airflow2kestra extract PATH...`: shows the scripts that `migrate` would write, and writes none."""
+
+import argparse
+import json
+import os
+import sys
+from typing import Any
+
+from airflow2kestra.errors import UserError
+from airflow2kestra.model.flow import Options
+from airflow2kestra.pipeline import DEFAULT_FOLDER
+from airflow2kestra.pipeline.build import Build
+from airflow2kestra.pipeline.earlier import Earlier
+from airflow2kestra.read import add_read_arguments, read_options
+from airflow2kestra.report.summary import printable
+from airflow2kestra.report.words import some
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a DAG file, a zip file or a folder")
+    parser.add_argument("--task", metavar="ID", help="print this task's script (default: list each task's)")
+    add_read_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    named = list(dict.fromkeys(map(os.path.realpath, args.paths)))
+    built = Build(named, os.path.join(named[0], DEFAULT_FOLDER), Earlier(None), Options(), read_options(args)).run()
+    for path, message in sorted(built.errors):
+        print(printable(f"error: {built.paths.relative(path)}: {message}"), file=sys.stderr)
+    rows: list[dict[str, Any]] = [
+        {"dag": dag, "task": name, **{key: task[key] for key in ("grade", "form", "script")}}
+        | {"text": item.files.get(task["script"])}
+        for dag, item in built.converted.items()
+        for name, task in item.entry["tasks"].items()
+    ]
+    chosen = [row for row in rows if args.task in (None, row["task"])]
+    if not chosen and not built.errors:
+        known = some([row["task"] for row in rows])
+        raise UserError(f"there is no task {args.task!r}; try {known}" if rows else "no DAG with a task was found")
+    if args.json:
+        print(json.dumps({"tasks": chosen}, indent=2, ensure_ascii=False))
+    for row in () if args.json else chosen:
+        line = f"{row['dag']}/{row['task']}: {row['script'] or row['form'] + ', no script'} ({row['grade']})"
+        text = f"# {line}\n{row['text'].rstrip()}" if args.task and row["text"] else line
+        print("\t".join(map(printable, text.split("\t"))))
+    return 1 if built.errors else 0
