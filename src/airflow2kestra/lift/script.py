@@ -1,7 +1,6 @@
 """One standalone script, put together from the user's code and the values of a task."""
 
 import ast
-import posixpath
 import re
 import warnings
 from collections.abc import Iterator
@@ -33,6 +32,12 @@ _HELPERS = {
     with open(path, "w", encoding="utf-8") as file:
         {json}.dump(value, file)""",
 }
+_TYPED_HELPERS = {
+    "read_json": """def {name}(path):
+    return {xcom}.load(path, airflow={airflow})""",
+    "write_json": """def {name}(path, value):
+    {xcom}.dump(value, path, airflow={airflow})""",
+}
 
 
 class Script:
@@ -44,10 +49,11 @@ class Script:
         self._project = project = project_of(source)
         self._space = Namespace(cache(lambda: set(re.findall(r"\w+", project.module(source.path).text))))
         self._reach = Reach(project)
-        location = posixpath.join(*["flow"] * library.count(".."), "script.py")
+        location = "script.py" if library == "." else "flow/script.py" if library == ".." else "../flow/script.py"
         self._speller = Speller(project, source, dag, self._space, location)
         self._lifter = self._speller.lifter
         self.usage = self._reach.usage
+        self.typed_xcoms = 0  # Airflow's major version, where the JSON helpers must keep the types that it keeps
 
     @contextmanager
     def _change(self) -> Iterator[None]:
@@ -76,9 +82,13 @@ class Script:
 
     def helper(self, name: Literal["read_json", "write_json"] | str) -> str:
         local = self._space.claim(name, name)
-        if name not in self._space.pieces:
+        if self.typed_xcoms:
+            self.usage.support.add("dag_support.xcom")
+            xcom = self._space.imported(Import("dag_support", "xcom"))
+            text = _TYPED_HELPERS[name].format(name=local, xcom=xcom, airflow=self.typed_xcoms)
+        else:
             text = _HELPERS[name].format(name=local, json=self._space.imported(Import("json")))
-            self._space.pieces[name] = Piece(text, (2, name, 0), {local}, block=True)
+        self._space.pieces[name] = Piece(text, (2, name, 0), {local}, block=True)
         return local
 
     def plain_function(

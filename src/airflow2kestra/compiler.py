@@ -1,0 +1,123 @@
+"""One DAG to one flow: a rule for each task, and then the passes over the whole. See docs/architecture.md."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from airflow2kestra import credentials, lift
+from airflow2kestra.errors import UserError
+from airflow2kestra.model.dag import Dag, SourceFile
+from airflow2kestra.model.findings import Grade, Unsupported, worst
+from airflow2kestra.model.flow import Flow, FlowTask, Node
+from airflow2kestra.operators import rules
+from airflow2kestra.operators.job import Build, Job, library_folder
+from airflow2kestra.operators.placeholder import placeholder, shown_arguments
+from airflow2kestra.passes import assemble, dag_options, loops, task_options
+from airflow2kestra.passes.estate import Estate, Outline, outline
+from airflow2kestra.passes.schedule import time_triggers
+from airflow2kestra.support import index
+
+__all__ = ["Estate", "Outline", "compile_dag", "outline", "shared_files"]
+
+_FIRST = ("id", "type", "description", "runIf", "allowFailure")
+_LAST = ("retry", "timeout", "tasks", "then", "else", "cases")
+
+
+def compile_dag(dag: Dag, source: SourceFile, estate: Estate) -> Flow:
+    build = Build(dag, source, estate)
+    flow = build.flow
+    flow.findings += [finding for finding in dag.findings if not (finding.task and finding.grade == "manual")]
+    for name in build.graph.order:
+        _plan(build, name)
+    for name in build.graph.order:
+        _finish(build, name)
+    assembly = assemble.Assembly(build)
+    tasks = assembly.tasks()
+    triggers = time_triggers(dag, build.options)
+    flow.findings += [*triggers.findings, *build.expressions.findings]
+    flow.notes |= triggers.notes
+    if triggers.tied:
+        build.tie()
+    document = {
+        **dag_options.heading(build),
+        "inputs": build.expressions.inputs(),
+        "variables": build.expressions.variables(),
+        **dag_options.limits(build, set()),
+        "tasks": tasks,
+        "triggers": triggers.nodes,
+    }
+    flow.document = {name: value for name, value in document.items() if value}
+    flow.inputs = build.expressions.input_ids
+    for section in ("tasks", "afterExecution", "triggers"):
+        assemble.walk(flow.document.get(section, []), lambda node: _tidy(flow, node))
+    flow.findings = [
+        replace(found, message=credentials.redact(found.message)) for found in dict.fromkeys(flow.findings)
+    ]
+    _list_tasks(build, assembly.steps)
+    return flow
+
+
+def _plan(build: Build, name: str) -> None:
+    job, work = build.jobs[name], build.works[name] = rules.plan(build, build.dag.tasks[name])
+    if job.mapped and (work.form != "placeholder" or job.group):
+        loops.expose(job, work)
+    for producer, key in job.pulled:
+        build.works[producer].consumed.add(key)
+
+
+def _finish(build: Build, name: str) -> None:
+    job, work = build.jobs[name], build.works[name]
+    try:
+        work.finish()
+    except Unsupported as error:
+        job = build.jobs[name] = Job(build, job.task)
+        work = build.works[name] = replace(placeholder(job, error.finding), instances=work.instances)
+    task_options.apply(job, work)
+    build.keep(job)
+
+
+def _tidy(flow: Flow, node: Node) -> None:
+    """Puts the keys in the order in which they are read, and notes the type."""
+    flow.needs.types.add(node["type"])
+    for name in (*_FIRST, *(name for name in list(node) if name not in _FIRST + _LAST), *_LAST):
+        if name in node:
+            node[name] = node.pop(name)
+
+
+def _list_tasks(build: Build, steps: dict[str, list[str]]) -> None:
+    flow = build.flow
+    grades: dict[str, list[Grade]] = {name: [] for name in build.dag.tasks}
+    for finding in flow.findings:
+        grades.get(finding.task or "", []).append(finding.grade)
+    for name, task in build.dag.tasks.items():
+        job, work = build.jobs[name], build.works[name]
+        flow.tasks[name] = FlowTask(
+            job.id,
+            worst(grades[name]),
+            task.operator,
+            task.place,
+            work.form,
+            steps[name],
+            list(task.upstream),
+            task.trigger_rule,
+            bool(work.instances),
+            work.sensor,
+            work.script,
+            shown_arguments(job) if work.form == "placeholder" else {},
+        )
+
+
+def shared_files(flows: Iterable[tuple[Flow, SourceFile]], estate: Estate) -> dict[str, str | bytes]:
+    """The support package's modules and the user's own, each once."""
+    folder, support = library_folder(estate), set[str]()
+    files: dict[str, str | bytes] = {}
+    owners: dict[str, str] = {}
+    for flow, source in flows:
+        support |= flow.support
+        for path, content in (lift.library_files(flow.local, source) if flow.local else {}).items():
+            if files.setdefault(f"{folder}/{path}", content) != content:
+                raise UserError(
+                    f"the DAGs {owners[path]} and {flow.dag_id} use different files named {path}; migrate them into "
+                    "different folders and namespaces"
+                )
+            owners[path] = flow.dag_id
+    return dict(sorted((files | {f"{folder}/{path}": text for path, text in index.files(support).items()}).items()))

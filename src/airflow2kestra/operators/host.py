@@ -1,0 +1,68 @@
+"""Where a script task runs, and what it finds in its environment."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+from airflow2kestra import credentials
+from airflow2kestra.model.flow import Node
+from airflow2kestra.operators.job import Job
+from airflow2kestra.pebble.syntax import either, member, printed, quote
+
+PROCESS = "io.kestra.plugin.core.runner.Process"
+# What the default image has: bash's own words, and the programs of Debian's buildpack-deps and of Python.
+_IN_IMAGE = set(
+    """. : [ [[ alias awk base64 basename bash break bzip2 cat cd chmod cmp command comm continue cp curl cut date
+    declare df diff dirname du echo egrep env eval exec exit export expr false find fold git grep gunzip gzip head
+    hostname id join kill let ln local ls make md5sum mkdir mktemp mv nl nproc openssl paste printenv printf pwd read
+    readlink readonly realpath return rev rm rmdir sed seq set sh sha1sum sha256sum shift shopt shuf sleep sort source
+    split stat tac tail tar tee test timeout touch tr trap true type ulimit umask uname uniq unset unzip wait wc wget
+    which whoami xargs xz yes zcat""".split()  # noqa: SIM905
+)
+_EVERYWHERE = re.compile(r"/(dev/(null|std(in|out|err)|u?random|zero)|(usr/)?bin/(bash|sh|env)|proc/.*)?/?")
+_OF_THE_PROCESS = {"HOME", "PATH", "USER", "PWD", "TMPDIR", "LANG", "HOSTNAME", "SHELL", "PYTHONPATH", "TZ"}
+
+
+def foreign(tools: Iterable[str]) -> list[str]:
+    """Those of these programs that the default image lacks."""
+    return sorted({credentials.redact(tool) for tool in tools if re.sub("^(/usr)?/bin/", "", tool) not in _IN_IMAGE})
+
+
+def runner(job: Job, tools: Iterable[str] = (), paths: Iterable[str] = ()) -> Node:
+    """The `taskRunner` property, if any. A task that uses its host's programs or files runs on the worker's host."""
+    tools = foreign(tools)
+    paths = sorted({credentials.redact(path) for path in paths if not _EVERYWHERE.fullmatch(path)})
+    job.needs.host_tools.update(tools)
+    job.needs.host_paths.update(paths)
+    if (tools or paths) and job.options.runner == "docker":
+        used = [*tools, *paths]
+        job.review(
+            "host",
+            f"It uses the Airflow worker's own {', '.join(used[:5])}{' and more' if len(used) > 5 else ''}, so it runs "
+            "on the Kestra worker's host and not in a container. Provide the same there, on every worker.",
+        )
+    return {"taskRunner": {"type": PROCESS}} if tools or paths or job.options.runner == "process" else {}
+
+
+def server_environment(job: Job, defaults: dict[str, str | None]) -> tuple[dict[str, str], list[str]]:
+    """`env` and `beforeCommands` that hand on the environment variables which the task read on Airflow."""
+    env, before = {}, []
+    for name, default in sorted(defaults.items()):
+        if name in _OF_THE_PROCESS or name.startswith("AIRFLOW_CTX_") or not name.isidentifier():
+            continue
+        if credentials.sensitive(name):
+            env[name] = printed(job.scope.environment(name, optional=default is not None))
+            continue
+        job.scope.environment(name, optional=True)
+        env[name] = printed(either(member("envs", name.lower()), quote(default or "")))
+        if default is None:
+            before.append(f'[ -n "${name}" ] || unset {shlex.quote(name)}')
+        job.notes["environment"] = (
+            "Tasks get the environment variables that they read from the Kestra server's own, named ENV_ and the same "
+            "name. Set those that Airflow's workers had."
+        )
+    return env, before
+
+
+def env_property(env: dict[str, str]) -> Node:
+    return {"env": env} if env else {}

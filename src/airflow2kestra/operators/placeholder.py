@@ -1,0 +1,46 @@
+"""What stands for a task that no rule carries: it fails when run, and names what is missing."""
+
+import contextlib
+from dataclasses import replace
+
+from airflow2kestra import credentials, lift
+from airflow2kestra.model.findings import Finding, Unsupported
+from airflow2kestra.model.values import Definition, Opaque, Value
+from airflow2kestra.operators.job import Job
+from airflow2kestra.operators.work import CORE, Channel, Work, output_file
+from airflow2kestra.passes import conditions
+from airflow2kestra.pebble import escape
+from airflow2kestra.support.dag_support.files import xcom_file
+
+
+def placeholder(job: Job, finding: Finding) -> Work:
+    """Tasks that read its XComs expect the files that a script would write, so a script can take its place."""
+    job.findings.append(replace(finding, task=job.task.id, place=finding.place or job.task.place))
+    job.unread.clear()
+    message = f"Not migrated: {job.task.id} ({job.task.operator}). {credentials.redact(finding.message)}"
+    node = {"id": job.id, "type": f"{CORE}execution.Fail", "errorMessage": escape(message)}
+
+    def offer(key: str) -> Channel:
+        return Channel("json", file=output_file(job.id, xcom_file(job.task.id, key)), optional=True)
+
+    work = Work("placeholder", [node], offer=offer, carries=set(job.task.options))
+    if "Branch" in job.task.base_name or "ShortCircuit" in job.task.base_name:
+        work.skip_list = f"({conditions.output(job.id, 'skip')} ?? [])"
+        work.reach = "children" if "Branch" in job.task.base_name else "any"
+    return work
+
+
+def shown_arguments(job: Job) -> dict[str, str]:
+    """The task's arguments as Python, without credentials, for whoever finishes it."""
+    script = lift.Script(job.source, job.dag)
+
+    def shown(name: str, value: Value) -> str:
+        if isinstance(value, Definition):
+            return value.name
+        with contextlib.suppress(Unsupported):
+            return str(script.expression(value, name))
+        return f"<{value.what if isinstance(value, Opaque) else 'see the source'}>"
+
+    expanded = job.task.expansion.arguments if job.task.expansion else {}
+    given = job.arguments | {f"expand({name})": value for name, value in expanded.items()}
+    return {name: credentials.redact(shown(name, value))[:4000] for name, value in given.items()}

@@ -1,0 +1,165 @@
+"""The Kestra task that runs a lifted script, with the files, packages and secrets that the script needs."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+
+from airflow2kestra import lift
+from airflow2kestra.credentials import sensitive
+from airflow2kestra.model.findings import Unsupported
+from airflow2kestra.model.flow import Node, Source
+from airflow2kestra.model.names import connection_secret
+from airflow2kestra.operators import host
+from airflow2kestra.operators.job import Job
+from airflow2kestra.operators.work import CORE, Work
+from airflow2kestra.passes import conditions
+from airflow2kestra.pebble.syntax import escape, piped, printed
+from airflow2kestra.support import index
+
+PYTHON = "io.kestra.plugin.scripts.python.Commands"
+# A script of the same name would hide one of these from the packages that import it.
+_COMMON_MODULES = {"dag_support", "certifi", "dateutil", "idna", "jinja2", "numpy", "pandas", "pytz", "requests", "six"}
+_COMMON_MODULES |= {"pendulum", "urllib3", "yaml", "packaging", "google", "click", "attr", "kestra", "tzdata"}
+
+
+class PythonTask:
+    """Rules add to `script` and to the fields here. `node` is complete after `write`."""
+
+    def __init__(self, job: Job, step: str = "") -> None:
+        self.job = job
+        self.script = lift.Script(job.source, job.dag, "." if job.build.estate.single else "../_shared")
+        self.node: Node = {"id": step or job.id, "type": PYTHON}
+        self.input_files: dict[str, str] = {}
+        self.output_files: list[str] = []
+        self.env: dict[str, str] = {}
+        self.variables: dict[str, bool] = {}  # whether each is optional
+        self.connections: dict[str, bool] = {}
+        self.secret_variables: dict[str, str] = {}  # typed credentials that a template reads as Variables
+        self.own_files: list[str] = []
+        self.requirements: list[str] = []  # these come before what the code implies
+        self.python_version = ""
+        self.path = ""
+
+    def check(self) -> None:
+        """Raises what keeps the code lifted so far from running, and otherwise names the script."""
+        usage, job = self.script.usage, self.job
+        if blocking := next((finding for finding in usage.findings if finding.grade == "manual"), None):
+            raise Unsupported(blocking.code, blocking.message, blocking.place)
+        stem = self.node["id"]
+        taken = {lift.library_path(path, job.source).partition("/")[0].removesuffix(".py") for path in usage.local}
+        taken |= {_project(package) for package in usage.packages} | _COMMON_MODULES | set(job.source.stubbed)
+        if job.build.estate.single:
+            taken |= {lift.library_path(path, job.source).removesuffix(".py") for path in job.source.modules}
+            taken.add(lift.library_path(job.source.path, job.source).removesuffix(".py") if usage.local else "")
+        if stem in taken or stem in sys.stdlib_module_names:
+            stem = job.build.id_for((stem, "file"), f"{stem}_task")
+        self.path = f"{job.build.folder}/{stem}.py"
+
+    def write(self, main: list[str], what: str = "") -> None:
+        job, usage, build = self.job, self.script.usage, self.job.build
+        about = what or f"Task {job.task.id}"
+        job.files[self.path] = self.script.text(f"{about} of the flow {build.flow.id}.", main)
+        job.findings += [replace(finding, task=job.task.id) for finding in usage.findings]
+        self._settings()
+        env, before = host.server_environment(job, {k: v for k, v in usage.environment.items() if k not in self.env})
+        for name, place in sorted(usage.secrets.items()):
+            job.needs.secrets[name] = Source("typed", place)
+            env[name] = printed(f"secret('{name}')")
+            before = [line for line in before if not line.endswith(f" {name}")]
+        include = [self.path, *self.own_files, *self._shared()]
+        chosen = {_project(line) for line in self.requirements}
+        packages = [*self.requirements, *sorted(line for line in usage.packages if _project(line) not in chosen)]
+        job.needs.packages.update(packages)
+        runner = host.runner(job, usage.host_tools, usage.host_paths)
+        # The host's `python` is whichever is on its path, so another version is called by its own name.
+        on_host = self.python_version if runner else ""
+        job.needs.host_tools.update([f"python{on_host}"] if on_host else [])
+        command = f"python{on_host} {self.path}"
+        if not build.estate.single and len(include) > 1 + len(self.own_files):
+            command = f"PYTHONPATH={build.library}:$PYTHONPATH {command}"
+        properties: Node = {
+            "containerImage": f"python:{self.python_version}" if self.python_version else job.options.image,
+            **runner,
+            "pythonVersion": on_host,
+            "dependencies": [escape(line) for line in packages],
+            "namespaceFiles": {"enabled": True, "include": [_pattern(path) for path in include]},
+            "inputFiles": self.input_files,
+            "outputFiles": self.output_files,
+            **host.env_property(env | self.env),
+            "beforeCommands": before,
+            "commands": [command],
+        }
+        self.node.update({name: value for name, value in properties.items() if value})
+
+    def _shared(self) -> list[str]:
+        usage, flow, library = self.script.usage, self.job.build.flow, self.job.build.library
+        local = [f"{library}/{path}" for path in lift.library_files(usage.local, self.job.source)]
+        flow.shared.update(local, (f"{library}/{path}" for path in index.files(usage.support)))
+        flow.support |= usage.support
+        for path, names in usage.local.items():
+            flow.local.setdefault(path, set()).update(names)
+        return [*local, *([f"{library}/{index.PACKAGE}/**"] if usage.support else [])]
+
+    def _settings(self) -> None:
+        job, usage = self.job, self.script.usage
+        variables = {
+            key: piped(job.scope.variable(key, self.variables.get(key, True) and not sensitive(key)), "toJson")
+            for key in sorted(usage.variables | self.variables.keys())
+        }
+        variables |= {name: f"secret('{name}') | toJson" for name in self.secret_variables}
+        job.needs.secrets |= {name: Source("typed", place) for name, place in self.secret_variables.items()}
+        connections = {name: job.scope.connection(name) for name in sorted(usage.connections | self.connections.keys())}
+        for name in filter(self.connections.get, connections):
+            job.needs.secrets[connection_secret(name)] = Source("connection", name, optional=True)
+        for file, entries in (("variables", variables), ("connections", connections)):
+            if entries:
+                self.input_files[f"kestra/{file}.json"] = json_object({k: printed(v) for k, v in entries.items()})
+        for unknown, file in ((usage.dynamic_variables, "variables"), (usage.dynamic_connections, "connections")):
+            if unknown:
+                job.review(
+                    "setting-name-unknown",
+                    f"It reads {file} whose names are known only at run time. Add each to the task's input file "
+                    f"kestra/{file}.json; one that is not there counts as missing.",
+                )
+
+    def store_variables(self, work: Work) -> None:
+        """Adds the steps that put into the KV store what the script gave to `Variable.set`."""
+        if not self.script.usage.sets_variables:
+            return
+        job, two = self.job, self.job.options.kestra == "2"
+        job.tied = True
+        changed, key = conditions.output(job.id, "variables"), "item.value" if two else "taskrun.value"
+        store = {"id": job.step("set_variable"), "type": f"{CORE}kv.Set", "key": printed(key), "kvType": "STRING"}
+        loop = {"id": job.step("variables"), "type": f"{CORE}flow.{'Loop' if two else 'ForEach'}"}
+        values = printed(f"({changed} ?? {{}}) | keys | toJson")
+        work.steps.append(loop | {"values": values, "tasks": [store | {"value": printed(f"{changed}[{key}]")}]})
+        job.review(
+            "variable-set",
+            "It sets Variables. They reach the KV store when the task has succeeded, and pass through its outputs, "
+            "where they can be read. Variable.delete is not carried, and a Variable that became a secret is not set.",
+        )
+
+
+def json_object(entries: dict[str, str]) -> str:
+    """Property text for a JSON object, from property text for each value."""
+    lines = [f"{escape(json.dumps(key, ensure_ascii=False))}: {value}" for key, value in entries.items()]
+    return f"{{{lines[0]} }}" if len(lines) == 1 else "{\n  " + ",\n  ".join(lines) + "\n}"
+
+
+def support_class(name: str) -> type | None:
+    found = index.load(name)
+    return found if isinstance(found, type) and issubclass(found, index.load("BaseOperator")) else None
+
+
+def requirement_lines(lines: Iterable[str]) -> list[str]:
+    return [line for text in lines for raw in text.splitlines() if (line := re.sub(r"(^|\s)#.*", "", raw).strip())]
+
+
+def _project(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement, maxsplit=1)[0].lower().replace("-", "_")
+
+
+def _pattern(path: str) -> str:
+    return path if path.endswith("/**") else re.sub(r"[\\*?\[\]{}]", "?", path)

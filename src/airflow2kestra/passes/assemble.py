@@ -1,0 +1,346 @@
+"""The flow's `tasks`: each task's steps in their containers, with a guard only where Kestra's own way would differ.
+
+On a failure Kestra starts nothing more, anywhere. That is left alone where Airflow does the same. Elsewhere the failure
+is tolerated, so that other tasks go on, and a `Fail` task stops the run once they have. See docs/semantics.md.
+"""
+
+from collections.abc import Callable
+from graphlib import CycleError
+
+from airflow2kestra.errors import UserError
+from airflow2kestra.model.flow import Node
+from airflow2kestra.operators.job import Build
+from airflow2kestra.operators.scripts import json_object
+from airflow2kestra.operators.work import CORE
+from airflow2kestra.passes import conditions, layout
+from airflow2kestra.passes.conditions import ALWAYS, NEVER, Condition, every, some
+from airflow2kestra.passes.graph import Graph, union
+from airflow2kestra.passes.layout import Block
+from airflow2kestra.passes.loops import Loop, running_limit
+from airflow2kestra.passes.outcomes import Outcomes
+from airflow2kestra.pebble.syntax import escape, printed
+
+_DEEPEST_IF = 3
+_EAGER = ("one_success", "one_failed", "one_done")
+# The nodes, and what is known once they have ended without stopping the flow.
+Written = tuple[list[Node], int]
+
+
+class Assembly:
+    """A *unit* is a task, or a mapped group under the name of its first task."""
+
+    def __init__(self, build: Build) -> None:
+        self.build, self.works = build, build.works
+        self.members = self._units()
+        self.graph = self._unit_graph()
+        self.loops = {unit: Loop(build, names) for unit, names in self.members.items() if self.works[unit].instances}
+        endings = {name: work.ends() for name, work in self.works.items()}
+        endings |= {name: loop.ending(name) for loop in self.loops.values() for name in loop.members}
+        self.outcomes = Outcomes(build.graph, build.dag.tasks, endings)
+        self.exact_waits = not self._added_waits()
+        self.limit = running_limit(build)
+        self.tolerated = 0
+        self.steps: dict[str, list[str]] = {}
+        self._groups = {frozenset(group.tasks): name for name, group in build.dag.groups.items()}
+        self._entered: set[str] = set()  # the units whose guard an `If` around them has
+
+    def tasks(self) -> list[Node]:
+        build, outcomes = self.build, self.outcomes
+        if not self.graph.order:
+            return [{"id": "nothing", "type": f"{CORE}log.Log", "message": "The DAG has no tasks"}]
+        whole = layout.nested(self.graph, self.graph.order)
+        parts = whole.parts if whole.kind == "sequence" else [whole]
+        blocks = layout.staged(self.graph) if build.options.layout == "stages" else parts
+        nodes, known = self._sequence(blocks, 0, outcomes.fatal if self.exact_waits else 0, 0)
+        self._report(whole)
+        if (failed := outcomes.run_failed(known)) != NEVER:
+            nodes.append(self._fail("verdict", failed, "A last task of the run failed, or one that it depends on."))
+            build.flow.comments[nodes[-1]["id"]] = "As on Airflow, the last tasks decide whether the run has failed."
+        decisive = union(outcomes.bad[name] for name in outcomes.leaves)
+        if self.tolerated & ~known & ~decisive:
+            nodes.append({"id": build.new_id("success"), "type": f"{CORE}execution.Exit", "state": "SUCCESS"})
+            build.flow.comments[nodes[-1]["id"]] = "A failure that later tasks have dealt with does not mark the run."
+        return nodes
+
+    # ---- Units
+
+    def _units(self) -> dict[str, list[str]]:
+        units: dict[object, list[str]] = {}
+        for name in self.build.graph.order:
+            group = self.build.jobs[name].group if self.works[name].instances else None
+            units.setdefault(("group", group.id) if group else name, []).append(name)
+        return {names[0]: names for names in units.values()}
+
+    def _unit_graph(self) -> Graph:
+        if len(self.members) == len(self.works):
+            return self.build.graph
+        unit_of, parents = (
+            {name: unit for unit, names in self.members.items() for name in names},
+            self.build.graph.parents,
+        )
+        above = {unit: [unit_of[up] for name in names for up in parents[name]] for unit, names in self.members.items()}
+        try:
+            return Graph({unit: [other for other in found if other != unit] for unit, found in above.items()})
+        except CycleError:
+            raise UserError(
+                "a task outside a mapped group lies between two of its tasks; move it into the group"
+            ) from None
+
+    def _added_waits(self) -> list[str]:
+        """The mapped groups whose one loop makes a task wait for more than it did."""
+        graph, found = self.build.graph, []
+        for unit, names in self.members.items():
+            inside = graph.mask(names)
+            children = [child for name in names for child in graph.children[name] if not graph.bit[child] & inside]
+            parents = graph.mask(parent for name in names for parent in graph.parents[name]) & ~inside
+            if any(inside & ~graph.above[child] for child in children) or any(parents & ~graph.above[n] for n in names):
+                found.append(unit)
+        return found
+
+    def _mask(self, units: list[str]) -> int:
+        return self.build.graph.mask(name for unit in units for name in self.members[unit])
+
+    def _guard(self, unit: str, known: int) -> Condition:
+        names = [] if unit in self._entered else self.members[unit]
+        roots = [name for name in names if not set(self.build.graph.parents[name]) & set(names)]
+        return every(self.outcomes.guard(name, known) for name in roots)
+
+    # ---- Blocks. `stops` holds the tasks whose failure may end the enclosing sequence, as Kestra would have it.
+
+    def _sequence(self, blocks: list[Block], known: int, stops: int, depth: int) -> Written:
+        nodes: list[Node] = []
+        at = 0
+        while at < len(blocks):
+            head, end = blocks[at], at + 1
+            if self._leads(head):
+                while end < len(blocks) and self._follows(blocks[end]):
+                    end += 1
+            run = blocks[at:end]
+            switch = self._switch(blocks[at - 1], head, known, stops, depth) if at else None
+            written = switch or self._together(run, known, stops, depth)
+            at = end if written and not switch else at + 1
+            more, known = written or self._block(head, known, stops, depth)
+            nodes += more
+        return nodes, known
+
+    def _follows(self, block: Block) -> bool:
+        """Whether none of the block runs unless all before it in its sequence has succeeded."""
+        return self._leads(block) and all(self.outcomes.rule[unit] == "all_success" for unit in block.tasks)
+
+    def _leads(self, block: Block) -> bool:
+        single = self.exact_waits and all(len(self.members[unit]) == 1 for unit in block.tasks)
+        return single and (block.kind == "task" or all(self.outcomes.rule[one] == "all_success" for one in block.tasks))
+
+    def _roots(self, block: Block) -> list[str]:
+        inside = self.graph.mask(block.tasks)
+        return [unit for unit in block.tasks if not self.graph.above[unit] & inside]
+
+    def _together(self, run: list[Block], known: int, stops: int, depth: int) -> Written | None:
+        """One container for blocks that share a guard, or that a failure ends together."""
+        units = [unit for block in run for unit in block.tasks]
+        if len(units) < 2 or not self._leads(run[0]):
+            return None
+        roots, mask = self._roots(run[0]), self._mask(units)
+        guards = {self._guard(root, known) for root in roots}
+        if len(guards) == 1 and ALWAYS not in guards and depth < _DEEPEST_IF:
+            inside = known | union(self.outcomes.inherited[root] for root in roots)
+            self._entered.update(roots)
+            nodes, after = self._sequence(run, inside, stops, depth + 1)
+            wrapper = {"id": self.build.new_id(f"if_{self._name(units)}"), "type": f"{CORE}flow.If"}
+            return [wrapper | {"condition": conditions.text(guards.pop()), "then": nodes}], known | after & mask
+        if len(run) > 1 and mask & self.outcomes.can_fail & ~stops & ~self._mask(run[-1].tasks):
+            nodes, _ = self._sequence(run, known, stops | mask, depth)
+            self.tolerated |= mask & self.outcomes.can_fail
+            return [self._wrapped(nodes, f"try_{self._name(units)}") | {"allowFailure": True}], known
+        return None
+
+    def _switch(self, before: Block, block: Block, known: int, stops: int, depth: int) -> Written | None:
+        """A branch that chooses exactly one of the arms that follow it."""
+        chooser, outcomes = before.tasks[0], self.outcomes
+        choices = self.works[chooser].choices if before.kind == "task" and chooser not in self.loops else None
+        if not choices or block.kind != "parallel" or not self._follows(block) or not outcomes.is_sure(chooser, known):
+            return None
+        arms = {roots[0]: part for part in block.parts if len(roots := self._roots(part)) == 1}
+        if len(arms) < len(block.parts) or choices != arms.keys():
+            return None
+        if any(outcomes.guard(root, known | outcomes.told[root]) != ALWAYS for root in arms):
+            return None
+        cases, after = {}, known
+        for root, arm in arms.items():
+            cases[root], ended = self._block(arm, known | outcomes.inherited[root], stops, depth + 1)
+            after |= ended & self._mask(arm.tasks)
+        job = self.build.jobs[chooser]
+        node = {"id": job.step("switch"), "type": f"{CORE}flow.Switch"}
+        return [node | {"value": printed(conditions.output(job.id, "branch")), "cases": cases}], after
+
+    def _block(self, block: Block, known: int, stops: int, depth: int) -> Written:
+        if block.kind == "task":
+            return self._unit(block.tasks[0], known, stops)
+        if block.kind == "sequence":
+            return self._sequence(block.parts, known, stops, depth)
+        return (
+            self._parallel(block, known, stops, depth) if block.kind == "parallel" else self._flat(block, known, stops)
+        )
+
+    def _parallel(self, block: Block, known: int, stops: int, depth: int) -> Written:
+        written = [self._block(part, known, stops, depth) for part in block.parts]
+        branches = [
+            self._wrapped(nodes, f"{self._name(part.tasks)}_branch")
+            for part, (nodes, _) in zip(block.parts, written, strict=True)
+        ]
+        stopping = [bool(self._mask(part.tasks) & stops & self.outcomes.can_fail) for part in block.parts]
+        node = self._parallel_node(block, branches)
+        after = union(ended for _, ended in written)
+        # Single tasks all start at once and run to their end, whichever of them fails.
+        if len(branches) <= self.limit and not any(map(_may_start_later, branches)):
+            if any(stopping):
+                self.build.tie()
+                node |= {"onChildFailure": "CONTINUE"} if self.build.options.kestra == "2" else {}
+            return [node], after
+        failures = []
+        for part, branch, stop in zip(block.parts, branches, stopping, strict=True):
+            if stop:
+                branch["allowFailure"] = True
+                mask = self._mask(part.tasks)
+                mixed = mask & (self.tolerated & ~after | ~stops & self.outcomes.can_fail)
+                failures.append(
+                    self._failed(mask & stops & after)
+                    if mixed
+                    else conditions.equals(conditions.state(branch["id"]), "WARNING")
+                )
+        return [node, *self._gate(node["id"], some(failures))], after
+
+    def _parallel_node(self, block: Block, branches: list[Node]) -> Node:
+        name = self._groups.get(frozenset(self.build.graph.names(self._mask(block.tasks))), "parallel")
+        node: Node = {"id": self.build.new_id(name), "type": f"{CORE}flow.Parallel"}
+        return node | ({"concurrent": self.limit} if len(branches) > self.limit else {}) | {"tasks": branches}
+
+    def _flat(self, block: Block, known: int, stops: int) -> Written:
+        """Tasks that no nesting orders. Each tolerates its own failure, and is guarded against its parents'."""
+        build, inside = self.build, set(block.tasks)
+        nodes = {
+            unit: self._wrapped(self._unit(unit, known, 0)[0], f"{build.jobs[unit].id}_steps") for unit in block.tasks
+        }
+        if build.options.layout == "stages":
+            stages = layout.stages(self.graph, block.tasks)
+            written = [
+                self._parallel_node(Block("parallel", units, []), [nodes[unit] for unit in units])
+                if units[1:]
+                else nodes[units[0]]
+                for units in stages
+            ]
+            for earlier, units in zip(stages, stages[1:], strict=False):
+                for unit in units:
+                    if added := self.graph.names(self.graph.mask(earlier) & ~self.graph.above[unit]):
+                        build.review(
+                            "added-wait", f"With --layout stages it also waits for {', '.join(added[:5])}.", unit
+                        )
+        else:
+            entries = [{"task": nodes[unit]} for unit in block.tasks]
+            for unit, entry in zip(block.tasks, entries, strict=True):
+                parents = [nodes[parent]["id"] for parent in self.graph.parents[unit] if parent in inside]
+                entry.update({"dependsOn": parents} if parents else {})  # type: ignore[dict-item]
+            limited = {"concurrent": self.limit} if layout.width(block, self.graph) > self.limit else {}
+            written = [{"id": build.new_id("graph"), "type": f"{CORE}flow.Dag", **limited, "tasks": entries}]
+        stopping = self._mask(block.tasks) & stops & self.outcomes.can_fail
+        return [*written, *self._gate(written[-1]["id"], self._failed(stopping))], known | stopping
+
+    def _unit(self, unit: str, known: int, stops: int) -> Written:
+        build, work, loop = self.build, self.works[unit], self.loops.get(unit)
+        names, job = self.members[unit], build.jobs[unit]
+        failing = self._mask([unit]) & self.outcomes.can_fail
+        stop = bool(failing) and not failing & ~stops
+        for name in names:
+            self._states(name, known)
+        steps = loop.steps(guarded) if loop else list(work.steps)
+        soft = loop.failed() if loop else work.soft_failure
+        around = [step["id"] for step in steps]
+        self.steps |= {name: [*around, build.jobs[name].id] if loop else ids(steps) for name in names}
+        if stop and soft != NEVER:
+            steps.append(self._fail(f"{loop.id if loop else job.id}_check", soft, f"The task {unit} has failed."))
+        guard, tolerant = self._guard(unit, known), failing and not stop
+        if guard != ALWAYS or tolerant:
+            node = guarded(self._wrapped(steps, f"{job.id}_steps"), guard)
+            steps = [node | {"allowFailure": True} if tolerant else node]
+        self.tolerated |= failing if tolerant else 0
+        return steps, known | (failing if stop else 0)
+
+    # ---- Parts
+
+    def _states(self, name: str, known: int) -> None:
+        """Gives a task that asks after other tasks their states, in Airflow's words."""
+        work, graph, outcomes = self.works[name], self.build.graph, self.outcomes
+        if work.wants_states and work.main is not None:
+            words = {other: outcomes.word(other, known) for other in graph.names(graph.above[name])}
+            work.main["inputFiles"]["kestra/states.json"] = (
+                json_object({k: f'"{printed(v)}"' for k, v in words.items()}) if words else "{}"
+            )
+
+    def _failed(self, mask: int) -> Condition:
+        return some(self.outcomes.endings[name].failed for name in self.build.graph.names(mask))
+
+    def _gate(self, container: str, failed: Condition) -> list[Node]:
+        if failed == NEVER:
+            return []
+        node = self._fail(f"{container}_check", failed, f"A task of {container} has failed.")
+        self.build.flow.comments[node["id"]] = "A failure above lets the other branches finish, and stops the run here."
+        return [node]
+
+    def _fail(self, name: str, condition: Condition, message: str) -> Node:
+        node = {"id": self.build.new_id(name), "type": f"{CORE}execution.Fail"}
+        return node | {"condition": conditions.text(condition), "errorMessage": escape(message)}
+
+    def _wrapped(self, nodes: list[Node], name: str) -> Node:
+        if len(nodes) == 1:
+            return nodes[0]
+        return {"id": self.build.new_id(name), "type": f"{CORE}flow.Sequential", "tasks": nodes}
+
+    def _name(self, units: list[str]) -> str:
+        return self._groups.get(frozenset(units)) or self.build.jobs[units[0]].id
+
+    def _report(self, whole: Block) -> None:
+        build, graph = self.build, self.build.graph
+        for name in graph.order:
+            rule, parents = self.outcomes.rule[name], graph.parents[name]
+            if rule in _EAGER and (len(parents) > 1 or self.works[parents[0]].instances):
+                message = f"With {rule}, Airflow starts it as soon as one parent allows. Here it waits for them all."
+                build.review("trigger-rule-waits", message, name)
+        for unit in self._added_waits():
+            message = "Its mapped group is one loop, which starts after all that any of its tasks waits for."
+            build.review("added-wait", f"{message} What follows the group waits for all of it.", unit)
+        for loop in self.loops.values():
+            for name in loop.members if len(loop.members) > 1 else ():
+                if build.dag.tasks[name].trigger_rule != "all_success" and not set(graph.parents[name]) <= set(
+                    loop.members
+                ):
+                    build.review("added-wait", "Its trigger rule is applied to its whole mapped group.", name)
+        explicit = {"max_active_tasks", "concurrency"} & build.dag.options.keys()
+        if explicit and layout.width(whole, self.graph) > self.limit:
+            message = f"Each Parallel runs at most {self.limit} branches, but Kestra keeps no count over nested ones"
+            build.review("task-limit", f"{message}, nor over several runs. Airflow's limit was for the whole DAG.")
+
+
+def guarded(node: Node, guard: Condition) -> Node:
+    return node if guard == ALWAYS else node | {"runIf": conditions.text(guard)}
+
+
+def children(node: Node) -> list[Node]:
+    listed = [item for name in ("tasks", "then", "else") for item in node.get(name, ())]
+    listed += [item for case in node.get("cases", {}).values() for item in case]
+    return [item.get("task", item) for item in listed]
+
+
+def walk(nodes: list[Node], visit: Callable[[Node], None]) -> None:
+    for node in nodes:
+        visit(node)
+        walk(children(node), visit)
+
+
+def ids(nodes: list[Node]) -> list[str]:
+    found: list[str] = []
+    walk(nodes, lambda node: found.append(node["id"]))
+    return found
+
+
+def _may_start_later(node: Node) -> bool:
+    return bool(children(node)) or node["type"].endswith("Subflow")

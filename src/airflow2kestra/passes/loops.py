@@ -1,0 +1,131 @@
+"""Mapped tasks and mapped groups as loops: `ForEach` on Kestra 1.3 and `Loop` on 2."""
+
+import copy
+from collections.abc import Callable
+
+from airflow2kestra.model.flow import Node
+from airflow2kestra.operators import mapping
+from airflow2kestra.operators.job import Build, Job
+from airflow2kestra.operators.work import CORE, Work
+from airflow2kestra.passes import conditions
+from airflow2kestra.passes.conditions import ALWAYS, NEVER, Condition, equals, every, holds, negated, some
+from airflow2kestra.passes.outcomes import Ending, Outcomes
+from airflow2kestra.pebble.syntax import member, printed, quote
+
+_RUNNING_AT_ONCE = 16
+
+
+def loop_id(job: Job) -> str:
+    return job.build.id_for(("loop", job.group.id), job.group.id) if job.group else job.step("each")
+
+
+def expose(job: Job, work: Work) -> None:
+    """Says where other tasks find a mapped task's results."""
+    job.tied = True
+    own, index = member("outputs", job.id), mapping.INDEX[job.options.kestra]
+    if job.options.kestra == "2":
+        by_index = f'map({{(.item.value | tostring): {{vars: .outputs["{job.id}"]}}}}) | add // {{}}'
+        work.instances = f"(({member('outputs', loop_id(job))}.outputs ?? []) | jq({quote(by_index)}) | first)"
+        work.same_index = f"{{({index}): ({own} ?? {{}})}}"
+    else:
+        work.instances = work.same_index = f"({own} ?? {{}})"
+
+
+class Loop:
+    """One loop, around one mapped task or all the tasks of a mapped group."""
+
+    def __init__(self, build: Build, members: list[str]) -> None:
+        self.build, self.members = build, members
+        self.jobs = [build.jobs[name] for name in members]
+        self.id, self.two = loop_id(self.jobs[0]), build.options.kestra == "2"
+        expansion = mapping.expansion_of(self.jobs[0])
+        assert expansion
+        self.count = mapping.fixed_count(expansion)
+        self.counter = next((job for job in self.jobs if build.works[job.task.id].script), None)
+        counted = self.count is None and self.counter
+        self.count_id = (
+            build.id_for((self.id, "indexes"), f"{self.id.removesuffix('_each')}_indexes") if counted else ""
+        )
+        self.inner = Outcomes(
+            build.graph.within(members), build.dag.tasks, {job.task.id: self._one(job) for job in self.jobs}
+        )
+
+    def _one(self, job: Job) -> Ending:
+        """The ending of the instance that has the current index."""
+        work, at = self.build.works[job.task.id], "" if self.two else "[taskrun.value]"
+        said, state = f"{member('outputs', job.id)}{at}.vars", f"{member('tasks', job.id)}{at}.state"
+        failed = some([equals(state, "WARNING"), equals(f"{said}.state", "failed")])
+        skipped = equals(f"{said}.state", "skipped") if work.skipped != NEVER else NEVER
+        skip_list = f"({said}.skip ?? [])" if work.skip_list else ""
+        return Ending(equals(f"{said}.state", "success"), failed, skipped, None, skip_list, work.reach)
+
+    def _has(self, name: str, state: str) -> Condition:
+        return holds(f"({self.build.works[name].instances} | jq('map(.vars.state)') | first) contains '{state}'")
+
+    def failed(self) -> Condition:
+        """Whether any instance failed. The loop itself tolerates that, so that the other instances finish."""
+        told = [self._has(job.task.id, "failed") for job in self.jobs if self.two or self._ends_softly(job)]
+        return some([conditions.broke(self.id), *told])
+
+    def _ends_softly(self, job: Job) -> bool:
+        return self.build.works[job.task.id].soft_failure != NEVER
+
+    def ending(self, name: str) -> Ending:
+        """How all the instances of one task have ended."""
+        indexes = f"({conditions.output(self.count_id, 'indexes')} ?? [0])"
+        empty = holds(f"{indexes} is empty") if self.count_id else ALWAYS if self.count == 0 else NEVER
+        alone = len(self.members) == 1
+        crashed = f"({member('tasks', self.build.jobs[name].id)} ?? {{}}) | jq('map(.state)') | first"
+        own = some([self._has(name, "failed"), NEVER if self.two else holds(f"({crashed}) contains 'WARNING'")])
+        failed = some([self.failed() if alone else own, conditions.broke(self.count_id) if self.count_id else NEVER])
+        above = [*self.inner.graph.names(self.inner.graph.above[name]), name]
+        skippers = [other for other in above if self.build.works[other].skipped != NEVER]
+        skipped = some([empty, self._has(name, "skipped") if name in skippers else NEVER])
+        if alone:
+            ok = every([conditions.succeeded(self.id), negated(self.failed()), negated(skipped)])
+        else:
+            total = f"({indexes} | length)" if self.count_id else self.count
+            done = (
+                f"{self.build.works[name].instances} | jq('map(select(.vars.state == \"success\")) | length') | first"
+            )
+            ok = every([holds(f"({done}) == {total}"), self._has(name, "success")])
+            if self.inner.told[name]:
+                skipped = some([skipped, every([conditions.succeeded(self.id), negated(ok)])])
+        return Ending(ok, failed, skipped, self._has(name, "success"))
+
+    def steps(self, guarded: Callable[[Node, Condition], Node]) -> list[Node]:
+        build, tasks, known = self.build, [], 0
+        for job in self.jobs:
+            node = build.works[job.task.id].steps[0]
+            tasks.append(guarded(node | {"allowFailure": True}, self.inner.guard(job.task.id, known)))
+        limits = [job.task.options.get(name) for job in self.jobs for name in _LIMITS]
+        limit = min([running_limit(build), *(value for value in limits if isinstance(value, int) and value > 0)])
+        values = [str(index) for index in range(1 if self.count is None else self.count)]
+        loop: Node = {"id": self.id, "type": f"{CORE}flow.{'Loop' if self.two else 'ForEach'}"}
+        loop["values"] = printed(conditions.output(self.count_id, "indexes")) if self.count_id else values or "[]"
+        loop["concurrencyLimit"] = limit
+        if self.two:
+            loop["outputs"] = [{"id": job.id, "type": "JSON", "value": _result(job.id)} for job in self.jobs]
+        return [*self._counting(), loop | {"tasks": tasks}]
+
+    def _counting(self) -> list[Node]:
+        if not self.count_id or not self.counter:
+            return []
+        node = copy.deepcopy(self.build.works[self.counter.task.id].steps[0])
+        node = {name: value for name, value in node.items() if name not in ("retry", "timeout", "description")}
+        return [node | {"id": self.count_id, "commands": [f"{node['commands'][0]} --indexes"]}]
+
+
+_LIMITS = ("max_active_tis_per_dag", "max_active_tis_per_dagrun", "task_concurrency")
+
+
+def running_limit(build: Build) -> int:
+    """How many tasks of the DAG Airflow runs at once."""
+    options, setting = build.dag.options, build.dag.config.get("core.max_active_tasks_per_dag", "")
+    given = options.get("max_active_tasks", options.get("concurrency"))
+    return given if isinstance(given, int) and given > 0 else int(setting) if setting.isdigit() else _RUNNING_AT_ONCE
+
+
+def _result(step: str) -> str:
+    crashed = conditions.code(equals(conditions.state(step), "WARNING"))
+    return printed(f"({crashed} ? {{'state': 'failed'}} : ({member('outputs', step)}.vars ?? {{}})) | toJson")
