@@ -31,7 +31,7 @@ for cron, seconds, zone, intervals, span, start, end, manual in json.load(sys.st
     limits, last, runs = TimeRestriction(pendulum.parse(start), pendulum.parse(end), True), None, []
     while info := table.next_dagrun_info(last_automated_data_interval=last, restriction=limits):
         last = info.data_interval
-        runs.append([date.timestamp() for date in (info.run_after, *last)])
+        runs.append([date.timestamp() for date in (info.run_after, info.logical_date, *last)])
     inferred = table.infer_manual_data_interval(run_after=pendulum.parse(manual))
     answers.append([runs, [date.timestamp() for date in inferred]])
 print(json.dumps(answers))
@@ -72,7 +72,16 @@ def test_runs_agree_with_airflow(variable, tmp_path):
         "Asia/Tokyo": [utc(2024, 2, 29)],
         "UTC": [utc(2025, 12, 31)],
     }
-    crons = ["30 2 * * *", "30 1 * * *", "@daily", "30 23 * * *", "15 * * * *", "0 */2 * * *", "0 * * * 1-5", "0 5 * * 0"]
+    crons = [
+        "30 2 * * *",
+        "30 1 * * *",
+        "@daily",
+        "30 23 * * *",
+        "15 * * * *",
+        "0 */2 * * *",
+        "0 * * * 1-5",
+        "0 5 * * 0",
+    ]
     crons += ["0,30 1-3 * * *", "@monthly", "0 0 L * *", "0 9 * * 6#2", "0 0 1,15 * 1"]
     for zone, moments in changes.items():
         for change in moments:
@@ -92,9 +101,11 @@ def test_runs_agree_with_airflow(variable, tmp_path):
     )
     for question, (runs, inferred) in zip(questions, json.loads(done.stdout.splitlines()[-1]), strict=True):
         cron, seconds, zone, intervals, span, start, end, manual = question
-        ours = dag(*[cron][: not seconds], zone=zone, start=start, end=end, seconds=seconds, intervals=intervals, span=span)
+        ours = dag(
+            *[cron][: not seconds], zone=zone, start=start, end=end, seconds=seconds, intervals=intervals, span=span
+        )
         found = fire_times(ours, utc(2020, 1, 1), utc(2030, 1, 1))
-        assert [[date.timestamp() for date in (run[0], *run[2:])] for run in found] == runs, question
+        assert [[date.timestamp() for date in run] for run in found] == runs, question
         assert [date.timestamp() for date in timetable(ours).manual(manual)] == inferred, question
 
 

@@ -30,14 +30,16 @@ _NAMES_IN_2 = {
 }
 _GONE_IN_2 = {("filter", "json"): "write `toJson`", ("function", "json"): "write `fromJson`"}
 _VARIABLES = "flow execution task taskrun parent parents inputs vars labels outputs tasks trigger envs globals kestra"
-_VARIABLES += " schedule item files workingDir outputDir outputFiles inputFiles bucketPath namespace _context"
+_VARIABLES += (
+    " schedule item files workingDir outputDir outputFiles inputFiles bucketPath namespace workerTaskrun _context"
+)
 _FROM_AIRFLOW = re.compile(
     r"(?:(?:prev|next|yesterday|tomorrow)_)?(?:ds|ts|execution_date)(?:_nodash\w*)?|logical_date|data_interval_\w+"
     r"|params|macros|dag|dag_run|run_id|ti|task_instance|var|conn"
 )
 _PYTHON = {"True": "true", "False": "false", "None": "null"}
 _UNRENDERED = ("id", "type", "description")
-_LOOPS = ("ForEach", "EachSequential", "EachParallel")
+_LOOPS = ("ForEach", "EachSequential", "EachParallel", "Switch")
 _WHEN = {
     "after": ("runs later", "move this task after it"),
     "beside": ("may still be running", "put this task after it, or in a Dag add it to `dependsOn`"),
@@ -51,7 +53,8 @@ def check(outline: Outline, line: str, report: Report) -> None:
     checker = _Checker(outline, line, report)
     for task in (*outline.tasks, *outline.triggers):
         for key, value in task.properties():
-            if key.text not in _UNRENDERED:
+            # A Subflow's `outputs` are rendered in the flow that it calls.
+            if key.text not in _UNRENDERED and (task.container, key.text) != ("Subflow", "outputs"):
                 checker.all(value, task, key.text)
     for name in ("outputs", "sla", "checks", "pluginDefaults", "taskDefaults"):
         checker.all(outline.flow.get(name), None, name)

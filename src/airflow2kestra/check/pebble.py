@@ -11,7 +11,7 @@ _END_VERBATIM = re.compile(r"\{%-?\s*endverbatim\s*-?%}")
 _TOKEN = re.compile(
     r"""(?P<operator>(?:is\ not|isIn|is|not|and|or|contains|equals)(?![A-Za-z0-9_])|\?\?\??|[=!<>]=|\.\.|[-+*/%|~<>])
     |(?P<name>[^\W\d]\w*)|(?P<number>[0-9]+L|[0-9]+(?:\.[0-9]+)?)|(?P<mark>[()\[\]{}?:.,=])
-    |(?P<string>'(?:[^'\\]|\\.)*'|"(?:[^"\\\#]|\\.|\#(?!\{))*")|(?P<woven>"(?:[^"\\\#]|\\.|\#\{[^}]*\}|\#)*")""",
+    |(?P<string>'(?:[^'\\]|\\.)*'|"(?:[^"\\\#]|\\.|\#(?!\{))*")|(?P<woven>"(?:[^"\\\#]|\\.|\#\{[^}]*\}|\#(?!\{))*")""",
     re.VERBOSE | re.DOTALL,
 )
 _SIGNIFICANT = re.compile(r"\S")
@@ -116,8 +116,8 @@ class _Parser:
         position = start + bool(re.match(r"-\s", self.text[start : start + 2]))
         while True:
             following = _SIGNIFICANT.search(self.text, position)
-            spaced, position = position, following.start() if following else len(self.text)
-            trims = position > spaced and self.text.startswith(f"-{closer}", position)
+            position = following.start() if following else len(self.text)
+            trims = self.text.startswith(f"-{closer}", position)
             if depth <= 0 and (trims or self.text.startswith(closer, position)):
                 self.tokens = [_Token("end", closer, position), *reversed(tokens)]
                 return position + trims + 2
@@ -228,12 +228,24 @@ class _Parser:
             raise self._unexpected()
         elif self.tokens.pop().kind == "string":
             value = token.text[1:-1]
+        elif token.kind == "woven":
+            self._woven(token)
         elif token.kind == "name" and token.text not in _LITERALS:
             if self._take("("):
                 self.found.calls.append(Call("function", token.text, token.offset, self._arguments()))
             else:
                 self.found.reads.append(value := Read([token.text], token.offset))
         return self._members(value)
+
+    def _woven(self, token: _Token) -> None:
+        """Double quotes hold expressions, as `#{...}`."""
+        rest = self.tokens
+        for part in re.finditer(r"\\.|#\{", token.text):
+            if part[0] == "#{":
+                self._scan(token.offset + part.end(), "}")
+                self._expression()
+                self._expect("end")
+        self.tokens = rest
 
     def _collection(self, opener: str) -> None:
         closer, first = "]" if opener == "[" else "}", True

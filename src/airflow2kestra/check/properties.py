@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from airflow2kestra.check import tree
-from airflow2kestra.check.messages import Report, nearest, suggestion
+from airflow2kestra.check.messages import Level, Report, nearest, suggestion
 from airflow2kestra.check.outline import Outline
 from airflow2kestra.check.schema.facts import CORE, FLOW, FORMS, Facts, Shape
 from airflow2kestra.check.tree import Mapping, Node, Scalar, Sequence
@@ -37,8 +37,9 @@ def is_template(text: str) -> bool:
 
 @cache
 def _pattern(java: str) -> re.Pattern[str] | None:
+    """None for one that only Java can read, as that of label keys, which has a rule of its own."""
     try:
-        return re.compile(java.replace(r"\p{Ll}", r"[^\W\d_A-Z]").replace(r"\p{L}", r"\w"))
+        return re.compile(java)
     except re.error:
         return None
 
@@ -61,7 +62,9 @@ class _Checker:
             # `name` is what 1.3 still takes for an input's `id`.
             old_input = key == "id" and "name" in node.by_key and ".input." in name
             if node.get(key) is None and key not in given and key not in mistaken and not old_input:
-                self.report.error(node.line, "missing-property", f"{what} has no `{key}`", "add it")
+                # The server does not always hold a plugin's nested objects to what they say is required.
+                level: Level = "error" if "types" in definition or name.startswith(CORE) else "warning"
+                self.report.add(level, node.line, "missing-property", f"{what} has no `{key}`", "add it")
 
     def keys(self, node: Mapping, name: str, what: str) -> set[str]:
         """Checks the keys that are there. Returns those that a misspelt one stands for."""
@@ -69,7 +72,7 @@ class _Checker:
         known, meant = definition["properties"], set()
         for key, value in node.entries:
             if key.text in known:
-                self.value(value, known[key.text], key.text)
+                self._property(value, known[key.text], key.text, name.startswith(CORE))
                 if known[key.text].get("deprecated"):
                     self.report.warning(key.line, "deprecated", f"`{key.text}` is deprecated", self._see(name))
             elif remedy := self.facts.removed.get(f"{name}.{key.text}"):
@@ -80,8 +83,18 @@ class _Checker:
                 remedy = f"write `{near}`" if near else f"remove it, or {self._see(name)}"
                 if not self.facts.complete and not near:
                     remedy += "; pass --schema if the server is newer"
-                self.report.error(key.line, "unknown-property", f"{what} has no property `{key.text}`", remedy)
+                level: Level = "warning" if ".assets." in name else "error"
+                self.report.add(level, key.line, "unknown-property", f"{what} has no property `{key.text}`", remedy)
         return meant
+
+    def _property(self, node: Node, shape: Shape, key: str, core: bool) -> None:
+        any_text = shape.get("scalars") == ["string"] and not shape.keys() & {"enum", "format", *FORMS[1:]}
+        if any_text and shape.get("dynamic") and not isinstance(node, Scalar):
+            message = f"`{key}` takes text, and at best gets this as JSON"
+            self.report.warning(node.line, "wrong-value", message, "put it in quotes if it is text")
+        else:
+            # Plugins often render a list or map without saying so.
+            self.value(node, shape if core or "scalars" in shape else shape | {"dynamic": True}, key)
 
     def value(self, node: Node, shape: Shape, key: str) -> None:
         if not shape.keys() & FORMS:
@@ -110,7 +123,7 @@ class _Checker:
 
     def _scalar(self, node: Scalar, shape: Shape, key: str) -> None:
         text, scalars = node.text, shape.get("scalars", ())
-        if node.kind in ("null", "alias") or (is_template(text) and (shape.get("dynamic") or not scalars)):
+        if node.kind in ("null", "alias") or (is_template(text) and shape.get("dynamic")):
             return
         fits = "string" in scalars or node.kind in scalars
         fits = fits or any(_SPELLINGS[name].fullmatch(text.strip()) for name in scalars if name in _SPELLINGS)

@@ -19,6 +19,8 @@ def check(outline: Outline, line: str, report: Report) -> None:
     flow = outline.flow
     if flow.text("id") in _RESERVED:
         report.error(flow.key("id").line, "wrong-value", f"Kestra reserves the flow id {flow.text('id')}", "rename it")
+    if isinstance(namespace := flow.get("namespace"), Scalar) and namespace.kind != "string":
+        report.error(namespace.line, "wrong-value", "`namespace` is not read as text", "put it in quotes")
     _unique("task", (task.node for task in outline.tasks), report)
     for key in ("triggers", "inputs", "outputs"):
         _unique(key[:-1], tree.mappings(flow.get(key)), report)
@@ -42,7 +44,10 @@ def _unique(what: str, nodes: Iterable[Mapping], report: Report) -> None:
 
 
 def _labels(flow: Mapping, report: Report) -> None:
-    for key, value in tree.entries(flow.get("labels")):
+    listed = [(item.get("key"), item.get("value")) for item in tree.mappings(flow.get("labels"))]
+    for key, value in (*tree.entries(flow.get("labels")), *listed):
+        if not isinstance(key, Scalar):
+            continue
         if not re.fullmatch(r"[\w.-]+", key.text) or not key.text[0].islower():
             remedy = "start it with a lower-case letter, and use only letters, digits, `.`, `_` and `-`"
             report.error(key.line, "wrong-value", f"{key.text!r} is no label key", remedy)
@@ -87,9 +92,11 @@ def _task(outline: Outline, task: Task, report: Report) -> None:
     calls = (node.text("namespace"), node.text("flowId"))
     if task.container in ("Subflow", "ForEachItem") and calls == (flow.text("namespace"), flow.text("id")):
         report.error(node.line, "wrong-value", f"`{task.id}` calls its own flow", "call another, or use a loop")
+    if task.container == "Switch" and not task.children:
+        report.error(node.line, "missing-property", f"`{task.id}` has no tasks", "add `cases` or `defaults`")
     steers = task.container not in ("", "Sleep")
     if steers and task.parent and task.parent.container == "WorkingDirectory" and task.slot[0] == "tasks":
-        message = f"a WorkingDirectory cannot hold `{task.id}`, a {task.container}"
+        message = f"a WorkingDirectory cannot hold the {task.container} `{task.id}`"
         report.error(node.line, "wrong-value", message, "move it out, or put the WorkingDirectory inside it")
     if task.container != "Dag":
         return

@@ -150,7 +150,17 @@ def bounds(node: Node) -> dict[str, datetime]:
     given = {name: date for name, date in node.get("conditions", [{}])[0].items() if name in ("after", "before")}
     for sign, date in re.findall(r"([<>]) \('([^']+)' \| timestamp\)", node.get("when", "")):
         given["after" if sign == ">" else "before"] = date
-    return {name: datetime.fromisoformat(date) for name, date in given.items() if date != _text(_EPOCH)}
+    return {name: datetime.fromisoformat(str(date)) for name, date in given.items() if date != _text(_EPOCH)}
+
+
+def without_bounds(node: Node) -> Node:
+    """A trigger's `conditions` or `when`, with only the test that thins out its cron."""
+    when = re.sub(r"(?: and )?\(trigger\.date \| timestamp\) [<>] \('[^']+' \| timestamp\)", "", node.get("when", ""))
+    tests = [item for item in node.get("conditions") or () if "date" in item or item.get("type") != BETWEEN]
+    tests = [
+        {"type": BETWEEN, "date": item["date"], "after": _text(_EPOCH)} if "date" in item else item for item in tests
+    ]
+    return ({"when": when} if when.strip("{ }") else {}) | ({"conditions": tests} if tests else {})
 
 
 @cache

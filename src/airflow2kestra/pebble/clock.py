@@ -49,16 +49,17 @@ class Clock:
     def same(self, name: str) -> str:
         """The date that this one always equals, so that the two share a variable."""
         table = self._table
-        if self._dag.schedule.assets or (table and table.intervals):
+        if self._dag.schedule.assets or (table and (table.intervals or table.span)):
             return name
-        moves = {"data_interval_start": bool(table and table.span), "data_interval_end": False}
-        return name if moves.get(name, bool(table)) else "logical_date"
+        return name if table and not name.startswith("data_interval") else "logical_date"
 
     def logical(self, or_now: bool = False) -> str:
         """With `or_now`, a run that has no logical date takes the time of its start."""
         given = _GIVEN_OR_NOW if or_now else self._given
         if self._table is None:
             return given
+        if self._table.span:
+            return either(shifted(_FIRED, -self._table.span.total_seconds()), given)
         return either(self._previous() if self._table.intervals else "trigger.date", given)
 
     @cached_property
@@ -77,13 +78,13 @@ class Clock:
     def _end(self) -> str:
         if self._dag.schedule.assets:
             raise Untranslatable("the data interval of a run that assets started")
-        return either("trigger.date", self._last_firing(0))
+        return either("trigger.date", self._given if self._table and self._table.span else self._last_firing(0))
 
     def _start(self) -> str:
         if self._dag.schedule.assets or self._table is None:
             raise Untranslatable("the data interval of a run that assets started")
         if not self._table.intervals:
-            return piped(self.logical(), _add(-self._table.span.total_seconds()))
+            return shifted(self._end(), -self._table.span.total_seconds())
         return either(self._previous(), self._last_firing(1))
 
     def _after_logical(self) -> str:

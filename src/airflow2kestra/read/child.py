@@ -87,6 +87,9 @@ def _fork(job: Job, mode: Mode, options: ReadOptions) -> _Child:
         os.close(reader)
         session.path, session.project, session.options = job.path, job.project, options
         session.mode, session.scratch, session.search_path = mode, scratch, list(job.project.search_path)
+        if not is_users(job.path):
+            session.installed_in = job.project.dags_root + os.sep
+            is_users.cache_clear()
         run.main(writer)
     os.close(writer)
     return _Child(job, pid, reader, scratch, time.monotonic() + options.seconds + _GRACE)

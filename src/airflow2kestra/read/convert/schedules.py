@@ -14,9 +14,10 @@ from airflow2kestra.read.parse.session import ParseError, session
 from airflow2kestra.read.parse.stubs import Stub
 from airflow2kestra.read.parse.symbols import MARKER, UNKNOWN, Symbol, marked, settle
 from airflow2kestra.read.standin import assets, timetables
+from airflow2kestra.read.standin.dag import NOT_SET
 from airflow2kestra.read.standin.utilities import default_zone
 
-SPELLINGS = ("timetable", "schedule", "schedule_interval")
+SPELLINGS = ("timetable", "schedule_interval", "schedule")  # the first that is given counts, even as None
 _SIMPLE = {"@once": "OnceTimetable", "@continuous": "ContinuousTimetable"}
 
 
@@ -50,10 +51,9 @@ class ScheduleReader:
         self._bounds()
         by_default = session.enabled("scheduler", "catchup_by_default", self.old)
         schedule.catchup = by_default if dag.catchup is None else bool(settle(dag.catchup))
-        given = [vars(dag)[name] for name in SPELLINGS if name in vars(dag)]
-        if not given or (len(given) == 1 and "timetable" in vars(dag) and given[0] is None):
-            given = [dt.timedelta(days=1) if self.old else None]
-        self._read(next((value for value in given if value is not None), None))
+        given = {name: vars(dag)[name] for name in SPELLINGS if vars(dag).get(name, NOT_SET) is not NOT_SET}
+        values = [value for name, value in given.items() if value is not None or name != "timetable"]
+        self._read(values[0] if values else dt.timedelta(days=1) if self.old else None)
         return schedule
 
     def _note(self, code: str, grade: Grade, message: str) -> None:

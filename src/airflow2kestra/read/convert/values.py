@@ -125,7 +125,7 @@ class Converter:
             return (
                 GraphObject("dag", value.dag_id) if issubclass(kind, dag.DAG) else GraphObject("group", value.group_id)
             )
-        if kind is dag.DagParam or kind is taskflow.Item:
+        if kind is dag.DagParam or kind is outputs.Item:
             return (model.ParamRef if kind is dag.DagParam else model.GroupItem)(value.name)
         if kind is taskflow.TaskFunction:
             return self(value.function)
@@ -169,6 +169,8 @@ class Converter:
         name = f"{kind.__module__}.{kind.__name__}"
         if issubclass(kind, str):
             return _text(str.__str__(value))
+        if name.startswith("ruamel.") and issubclass(kind, int | float):
+            return bool(value) if "Bool" in kind.__name__ else int(value) if issubclass(kind, int) else float(value)
         if issubclass(kind, PurePath):
             text = _text(str(value))
             return PurePosixPath(text) if isinstance(text, str) else Call(Ref("pathlib", "Path"), (text,))

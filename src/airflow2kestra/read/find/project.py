@@ -46,6 +46,10 @@ def layout(folder: str, found_in: str | None, dags_root: str | None) -> tuple[st
     """The repository and the DAG folder of the files in `folder`."""
     above = [folder, *ancestors(folder, "")]
     above = [path for path in above if not _is_shared(path)] or [folder]
+    if "-packages/" in folder:
+        # DAGs that were installed as a package, as Airflow's examples are: what lies around them is not their project.
+        above = [path for path in above if "-packages/" in path and os.path.basename(path) != "airflow"] or [folder]
+        dags_root = dags_root or next((path for path in above if path.endswith("dags")), None)
     if dags_root is None:
         dags_root = next((path for path in above if os.path.basename(path) == "dags"), None)
     repository = next((path for path in above if os.path.exists(os.path.join(path, ".git"))), None)

@@ -14,6 +14,12 @@ def names_awaited() -> int:
     return code[frame.f_lasti + 1] if code[frame.f_lasti] == _UNPACK else 0
 
 
+def is_comparing() -> bool:
+    """Whether the caller of `__eq__` is a comparison, and not, say, the making of a union of types."""
+    frame = sys._getframe(2)
+    return frame.f_code.co_code[frame.f_lasti] in (opmap["COMPARE_OP"], opmap["CONTAINS_OP"])
+
+
 _read: dict[int, tuple[CodeType, list[str]]] = {}
 
 

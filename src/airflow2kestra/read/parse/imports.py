@@ -17,7 +17,7 @@ from airflow2kestra.read.parse.session import is_users, place, session
 from airflow2kestra.read.parse.substitutes import has_substitutes, substitutes
 from airflow2kestra.read.standin.names import is_airflows, resolve
 
-REAL = frozenset({"pendulum", "yaml", "_yaml", "jinja2", "markupsafe", "dateutil", "six", "tzdata", "airflow2kestra"})
+REAL = frozenset("pendulum yaml _yaml ruamel jinja2 markupsafe dateutil six tzdata airflow2kestra".split())  # noqa: SIM905
 # Airflow looks in site-packages first, so a project's folder does not hide a package that every installation has.
 _INSTALLED = "boto3 botocore flask google kubernetes numpy pandas psycopg2 pydantic pytz redis requests sqlalchemy"
 classes: dict[int, tuple[type, Any]] = {}  # each of the user's classes, with the function that is its body
@@ -64,7 +64,9 @@ class Importer:
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         top, _, inner = name.partition(".")
-        if top == "airflow" or isinstance(sys.modules.get(name.rpartition(".")[0]), StubModule):
+        if top == "airflow" and session.installed_in.endswith(f"/{name.replace('.', '/')}/"):
+            return PathFinder.find_spec(name, [os.path.dirname(session.project.dags_root)])
+        if name == "airflow" or isinstance(sys.modules.get(name.rpartition(".")[0]), StubModule):
             return self._stub(name)
         if spec := BuiltinImporter.find_spec(name, path) or FrozenImporter.find_spec(name, path):
             return spec
@@ -131,7 +133,7 @@ def install() -> None:
     python.install()
     importer = Importer()
     sys.path += session.search_path
-    sys.meta_path[:] = [importer]
+    sys.meta_path[:] = [importer, *(finder for finder in sys.meta_path if type(finder).__module__ == "six")]
     sys.dont_write_bytecode = True
     builtins.__import__ = importer
     build_class = builtins.__build_class__

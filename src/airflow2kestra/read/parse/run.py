@@ -46,6 +46,7 @@ def main(pipe: int) -> NoReturn:
             data = data[os.write(pipe, data) :]
         _exit(0)
 
+    session.outermost = sys._getframe()
     try:
         reserve = bytearray(1 << 20)
         try:

@@ -36,6 +36,8 @@ class Session:
     options: ReadOptions
     mode: Mode
     scratch: str
+    installed_in = ""  # the DAG folder, where it lies among installed packages
+    outermost: FrameType | None = None  # beyond it lies the program that called the reader
     default_place: Place | None = None  # what is being converted, once the file has run
 
     def __init__(self) -> None:
@@ -69,6 +71,8 @@ session = Session()
 
 @cache
 def is_users(filename: str) -> bool:
+    if session.installed_in and filename.startswith(session.installed_in):
+        return True
     return not filename.startswith(_LIBRARIES) and "site-packages" not in filename and "dist-packages" not in filename
 
 
@@ -80,7 +84,7 @@ def called_by_user(depth: int = 2) -> bool:
 def user_frame(frame: FrameType | None = None) -> FrameType | None:
     frame = frame or sys._getframe(1)
     while frame and not is_users(frame.f_code.co_filename):
-        frame = frame.f_back
+        frame = None if frame is session.outermost else frame.f_back
     return frame
 
 

@@ -1,5 +1,6 @@
 """Stand-ins for whatever a package that is not run here would have given. They remember how they were made."""
 
+import contextlib
 import linecache
 import re
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Any
 
 from airflow2kestra.model.values import Opaque
 from airflow2kestra.read.parse import settings
-from airflow2kestra.read.parse.bytecode import names_awaited
+from airflow2kestra.read.parse.bytecode import is_comparing, names_awaited
 from airflow2kestra.read.parse.session import called_by_user, place, session
 from airflow2kestra.read.parse.symbols import marker_for
 from airflow2kestra.read.standin import unknown
@@ -48,7 +49,12 @@ class Stub:
         vars(self).update({name: value, "_changed": True})
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if len(args) == 1 and not kwargs and isinstance(args[0], FunctionType | type) and is_decorating():
+        if (
+            len(args) == 1
+            and not kwargs
+            and isinstance(args[0], FunctionType | type)
+            and _line().lstrip().startswith("@")
+        ):
             return args[0]
         if (made := unknown.graph_object(self, args, kwargs)) is not None:
             return made
@@ -66,14 +72,17 @@ class Stub:
         return False
 
     def __bool__(self) -> bool:
-        if called_by_user():
+        # That an import gave something is no assumption.
+        if called_by_user() and not (self._recipe[0] == "name" and self._recipe[2].islower()):
             _decided(self, "was taken as true")
         vars(self)["_tests"] += 1
         return bool(self._tests < _TESTS_BEFORE_FALSE)
 
     def __iter__(self) -> Iterator[Any]:
         count = names_awaited()
-        if not count and called_by_user():
+        if not count and called_by_user() and not re.search(r"\bfor\b", _line()):
+            _decided(self, "was taken as empty")
+        elif not count and called_by_user():
             message = (
                 f"The file loops over {self._label}, which is not run here, so whatever the loop builds is missing. "
                 "Write the items into the file, or put the module on --python-path, and migrate again."
@@ -99,7 +108,7 @@ class Stub:
         return False
 
     def __eq__(self, other: object) -> bool:
-        if called_by_user() and self is not other:
+        if called_by_user() and self is not other and is_comparing():
             _decided(self, "was taken as different from what it is compared with")
         return self is other
 
@@ -151,21 +160,52 @@ class Stub:
         return self
 
 
-def is_decorating() -> bool:
+def _line() -> str:
     at = place()
-    return linecache.getline(at.file, at.line).lstrip().startswith("@")
+    return linecache.getline(at.file, at.line)
 
 
 def _decided(stub: Stub, how: str) -> None:
-    message = f"The file tests {stub._label}, which is not run here and {how}. Check that this is the right branch."
+    message = f"The file uses {stub._label}, which is not run here and {how}. Check what it builds from that."
     session.note("stub-decides", "review", message, stub._label)
 
 
 class StubBase:
-    """The base of a user's class whose real base is in a stubbed package. Keywords become attributes, as in models."""
+    """The base of a user's class whose real base is in a stubbed package. Keywords become attributes, as in models.
+
+    One that is given a `task_id` is an operator, and a placeholder stands for it.
+    """
+
+    _task: Any = None
 
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        if hasattr(type(self), "_base_name"):
+            super().__init__(*args, **kwargs)
+            return
         vars(self).update(kwargs)
+        if "task_id" in kwargs:
+            self._as_task()
+
+    def _as_task(self) -> Any:
+        if hasattr(type(self), "_base_name"):
+            return self
+        if not self._task:
+            base = next(kind for kind in type(self).__mro__ if StubBase in kind.__bases__)
+            given = {"task_id": type(self).__name__, **vars(self)}
+            vars(self)["_task"] = unknown.stand_for(f"{base.__module__}.{base.__name__}", given)
+        return self._task
+
+    def __rshift__(self, other: Any) -> Any:
+        self._as_task().set_downstream(other)
+        return other
+
+    def __lshift__(self, other: Any) -> Any:
+        self._as_task().set_upstream(other)
+        return other
+
+    def __rrshift__(self, other: Any) -> Any:
+        self._as_task().set_upstream(other)
+        return self
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         pass
@@ -174,8 +214,13 @@ class StubBase:
         return cls
 
     def __getattr__(self, name: str) -> Any:
+        if hasattr(type(self), "_base_name") and hasattr(super(), "__getattr__"):
+            with contextlib.suppress(AttributeError):
+                return super().__getattr__(name)  # type: ignore[misc]
         if name.startswith("_"):
             raise AttributeError(name)
+        if self._task and name in ("set_upstream", "set_downstream", "output"):
+            return getattr(self._task, name)
         return Stub(f"{type(self).__name__}.{name}", "attribute", self, name)
 
     get_connection = staticmethod(settings.get_connection)

@@ -23,7 +23,8 @@ def has_substitutes(module: str) -> bool:
 def substitutes(module: str) -> Names:
     names = _MAKERS[module]() if module in _MAKERS else {}
     for name, value in names.items():
-        if getattr(value, "__module__", None) == __name__ and callable(value):
+        maker = value.func if isinstance(value, functools.partial) else value
+        if callable(value) and getattr(maker, "__module__", "").startswith("airflow2kestra."):
             session.origins.setdefault(id(value), (module, name))
     return names
 
@@ -153,6 +154,18 @@ def _attrs() -> Names:
     }
 
 
+def _pydantic() -> Names:
+    from airflow2kestra.read.parse import models
+
+    return models.names()
+
+
+def _pydantic_settings() -> Names:
+    from airflow2kestra.read.parse.models import BaseSettings
+
+    return {"BaseSettings": type("BaseSettings", (BaseSettings,), {"__module__": __name__})}
+
+
 def _truth() -> Names:
     def strtobool(text: str) -> int:
         return int(settle(text).lower() in ("y", "yes", "t", "true", "on", "1"))
@@ -174,6 +187,8 @@ _MAKERS: dict[str, Callable[[], Names]] = {
         "packaging.version distutils.version": _versions,
         "slugify": _slugify,
         "attr attrs": _attrs,
+        "pydantic pydantic.v1": _pydantic,
+        "pydantic_settings": _pydantic_settings,
         "distutils.util": _truth,
         "cached_property airflow.compat.functools": _caches,
     }.items()

@@ -61,6 +61,7 @@ class DAG:
             raise Stop(f"the file makes more than {session.options.max_dags:,} DAGs, which is the limit")
         given = dict(zip(_POSITIONAL[session.project.airflow], args, strict=False)) | kwargs
         spellings = [name for name in ("schedule", "schedule_interval", "timetable") if given.get(name) is not None]
+        spellings = [name for name in spellings if given[name] is not NOT_SET]
         if len(spellings) > 1:
             raise ParseError(f"DAG {dag_id!r} is given both {spellings[0]} and {spellings[1]}")
         vars(self).update(given)

@@ -48,6 +48,8 @@ def nodes(value: Any) -> list[Node]:
     for item in value if isinstance(value, Sequence | set) and not isinstance(value, str) else [value]:
         if type(item).__name__ == "Stub":
             item = unknown.placeholder(item)
+        elif not isinstance(item, Node) and hasattr(type(item), "_as_task"):
+            item = item._as_task()
         if not isinstance(item, Node):
             hint = "; call it first" if callable(item) else ""
             raise ParseError(f"an edge needs a task at each end, and one end is {_described(item)}{hint}")

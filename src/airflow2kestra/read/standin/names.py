@@ -41,6 +41,7 @@ _ANYWHERE: dict[str, Any] = {
     "DatasetAny": assets.AssetAny,
     "AssetAny": assets.AssetAny,
     "Timetable": timetables.Timetable,
+    "BaseTimetable": timetables.Timetable,
     **timetables.CLASSES,
     "days_ago": utilities.days_ago,
     "conf": utilities.Configuration(),
@@ -51,6 +52,8 @@ _ANYWHERE: dict[str, Any] = {
     "get_parsing_context": utilities.get_parsing_context,
     "task_decorator_factory": taskflow.task_decorator_factory,
     "context_wrapper": teardown.Scope,
+    "is_venv_installed": lambda: True,
+    "get_attr_renderer": lambda: dict.fromkeys(("sql", "postgresql", "mysql", "tsql", "json", "yaml", "bash", "py")),
     "XCOM_RETURN_KEY": "return_value",
 }
 _DECORATORS: dict[str, Any] = {

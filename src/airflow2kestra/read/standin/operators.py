@@ -1,5 +1,6 @@
 """Operators. There is one real class; every other is made on demand, and records whatever it is called with."""
 
+import abc
 import datetime as dt
 import functools
 import inspect
@@ -39,7 +40,9 @@ class Record:
         self.notes: list[tuple[str, str]] = []
 
 
-class OperatorType(type):
+class OperatorType(abc.ABCMeta):
+    __instancecheck__, __subclasscheck__ = type.__instancecheck__, type.__subclasscheck__
+
     def __call__(cls, /, *args: Any, **kwargs: Any) -> Any:
         task: Any = object.__new__(cls)  # type: ignore[arg-type]
         record = Record(args, kwargs)

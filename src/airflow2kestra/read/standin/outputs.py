@@ -71,6 +71,13 @@ class Combined(Result):
         return list(producers([self.source, *self.args]))
 
 
+class Item:
+    """An expanded argument of a mapped group. A task that takes it follows all that the group expands over."""
+
+    def __init__(self, name: str, mapping: Any) -> None:
+        self.name, self.mapping = name, mapping
+
+
 def producers(value: Any, depth: int = 0) -> Iterator[Any]:
     """The tasks whose results are inside a value."""
     kind = type(value)
@@ -78,6 +85,11 @@ def producers(value: Any, depth: int = 0) -> Iterator[Any]:
         return
     if issubclass(kind, Result):
         yield from value.operators()
+    elif kind.__name__ == "Stub":
+        if value._recipe[0] == "call":
+            yield from producers(value._recipe[2:], depth + 1)
+    elif kind is Item:
+        yield from producers(value.mapping, depth + 1)
     elif issubclass(kind, dict | list | tuple | set):
         for item in value.values() if issubclass(kind, dict) else value:
             yield from producers(item, depth + 1)

@@ -12,7 +12,7 @@ from airflow2kestra.read.parse.symbols import settle
 from airflow2kestra.read.standin.dag import DAG
 from airflow2kestra.read.standin.groups import TaskGroup
 from airflow2kestra.read.standin.operators import expansion, operator_class
-from airflow2kestra.read.standin.outputs import XComArg, depend_on_results
+from airflow2kestra.read.standin.outputs import Item, XComArg, depend_on_results
 
 _PYTHON = "airflow.operators.python"
 _PODS = "airflow.providers.cncf.kubernetes.operators.pod"
@@ -161,20 +161,13 @@ def teardown(function: Any = None, *, on_failure_fail_dagrun: bool = False) -> A
     return decorated
 
 
-class Item:
-    """An expanded argument of a mapped group."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-
 class GroupFunction(Decorated):
     def build(self, args: tuple[Any, ...], kwargs: dict[str, Any], mapping: Any) -> Any:
         group = TaskGroup(**{"group_id": self.function.__name__, "add_suffix_on_collision": True, **self.kwargs})
         group._expansion = mapping
         if mapping:
             names = mapping[0] or [name for name in inspect.signature(self.function).parameters if name not in kwargs]
-            kwargs = kwargs | {name: Item(name) for name in names}
+            kwargs = kwargs | {name: Item(name, mapping) for name in names}
         with group:
             result = self.function(*args, **kwargs)
         return group if result is None else result

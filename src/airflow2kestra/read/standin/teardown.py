@@ -29,18 +29,22 @@ class Scope(list[Any]):
         self.members += [member for node in nodes(task) for member in node.leaves]
 
     def __exit__(self, *error: object) -> None:
+        """Airflow joins only the work that has no edge at all on that side, so a setup made inside stays apart."""
         open_scopes.pop()
-        inside = {task.task_id for task in self.members}
-        first = [task for task in self.members if inside.isdisjoint(task._record.upstream)]
-        last = [task for task in self.members if inside.isdisjoint(task._record.downstream)]
-        for setup in self.setups:
-            for task in first:
-                link(setup, task)
-        for task in last:
-            for teardown in self.teardowns:
-                link(task, teardown)
+        work = [task for task in self.members if not task.is_setup and not task.is_teardown]
+        first = [task for task in work if not task._record.upstream] or work[:1]
+        last = [task for task in work if not task._record.downstream] or work[-1:]
+        _link_all(self.setups, first)
+        _link_all(last, self.teardowns)
         if open_scopes:
-            open_scopes[-1].members += [*self.setups, *self.members, *self.teardowns]
+            _link_all(open_scopes[-1].setups, self.setups)
+            _link_all(self.teardowns, open_scopes[-1].teardowns)
+
+
+def _link_all(earlier: list[Any], later: list[Any]) -> None:
+    for before in earlier:
+        for after in later:
+            link(before, after)
 
 
 def _first_teardown(task: Any) -> Any:

@@ -16,6 +16,7 @@ SIGNATURES = {
     "DatasetTriggeredTimetable": ("datasets",),
     "AssetTriggeredTimetable": ("assets",),
     "PartitionedAssetTimetable": ("assets",),
+    "PartitionedAtRuntime": (),
     "NullTimetable": (),
     "OnceTimetable": (),
     "ContinuousTimetable": (),

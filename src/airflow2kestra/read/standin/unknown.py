@@ -30,20 +30,35 @@ def operator_for(stub: Any, any_class: bool = False) -> Any:
 def graph_object(stub: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The task or DAG that calling a stub would have made, or None for any other call."""
     from airflow2kestra.read.standin.dag import DAG
+    from airflow2kestra.read.standin.outputs import Result
 
     name = stub._label.rpartition(".")[2]
     if "task_id" in kwargs and not _NO_TASK.search(stub._label):
         if operator := operator_for(stub, any_class=True):
             return operator(*args, **kwargs)
         if not stub._label.startswith("airflow.") and (DAG.current() or "dag" in kwargs):
-            return _placeholder(stub._label, kwargs["task_id"], kwargs.get("dag"))
+            return stand_for(stub._label, kwargs, args)
     elif name.endswith("TaskGroup"):
         return _placeholder(stub._label, kwargs.get("group_id", args[0] if args else name), kwargs.get("dag"))
     elif name.endswith(("Dag", "DAG")) and ("dag_id" in kwargs or (args and "start_date" in kwargs)):
         dag = DAG(*args[:1], **kwargs)
         _placeholder(stub._label, name, dag)
         return dag
+    elif stub._recipe[0] == "name" and name.islower() and not stub._label.startswith("airflow."):
+        # A function that is handed the DAG, or a task's result, makes tasks.
+        given = [*args, *kwargs.values()]
+        if isinstance(kwargs.get("dag"), DAG) or any(isinstance(value, Result) for value in given):
+            return stand_for(stub._label, {"task_id": name, **kwargs}, args).output
     return None
+
+
+def stand_for(label: str, kwargs: dict[str, Any], args: tuple[Any, ...] = ()) -> Any:
+    """The placeholder for a call that makes a task. It follows the tasks whose results the call is given."""
+    from airflow2kestra.read.standin.outputs import depend_on_results
+
+    task = _placeholder(label, kwargs["task_id"], kwargs.get("dag"))
+    depend_on_results(task, [args, kwargs])
+    return task
 
 
 def graph_base(stub: Any) -> type | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from airflow2kestra.read.parse.clock import reads_clock, unread
 from airflow2kestra.read.parse.session import session
+from airflow2kestra.read.standin.edges import Node
 from airflow2kestra.read.standin.options import RENAMED_RULES, RULES
 
 VERSIONS = {"1.10": "1.10.15", "2": "2.11.2", "3": "3.3.2"}
@@ -129,7 +130,8 @@ class AirflowPlugin:
 
 class LoggingMixin:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        pass
+        if isinstance(self, Node):
+            super().__init__(*args, **kwargs)
 
     @property
     def log(self) -> Any:

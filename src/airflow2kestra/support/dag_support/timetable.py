@@ -13,9 +13,9 @@ from .cron import Cron
 class Timetable:
     """A schedule of `crons`, of every so many `seconds`, or for `once`; with none of them, no schedule.
 
-    With `intervals`, a run covers the time since the firing before it, and its logical date is that interval's start.
-    Without, the logical date is the firing, and the run covers the `span` seconds up to it. `timezone` is a zone's name
-    or an offset such as "+09:00". `start` is the start date, as a datetime or ISO text. Results are in UTC.
+    With `intervals`, a run covers the time since the firing before it, and without, the `span` seconds up to its own.
+    Its logical date is the start of what it covers. `timezone` is a zone's name or an offset such as "+09:00".
+    `start` is the start date, as a datetime or ISO text. Results are in UTC.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class Timetable:
         """The logical date, and the interval's start and end, of the run that is due at `fire_time`."""
         end = self.start if self.once and self.start else _utc(fire_time)
         if not self.intervals:
-            return end, end - self.span, end
+            return end - self.span, end - self.span, end
         start = self.previous(end) or end
         return start, start, end
 

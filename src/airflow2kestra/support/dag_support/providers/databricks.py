@@ -16,6 +16,8 @@ from ._rest import call_api
 from ._values import attributes
 from ._waiting import wait_for
 
+__all__ = ["_deep_string_coerce", "_handle_databricks_operator_execution"]  # subclasses import these
+
 _ENDS = ("TERMINATED", "SKIPPED", "INTERNAL_ERROR")
 _AZURE_SCOPE = "2ff814a6-3304-4ab8-85cb-cd0e6f879c1d/.default"  # the id of Azure Databricks itself
 _SUBMIT = (
@@ -38,6 +40,9 @@ def normalise_json_content(content: Any, json_path: str = "json") -> Any:
     if isinstance(content, (str, int, float)):
         return content if isinstance(content, bool) else str(content)
     raise AirflowException(f"Type {type(content)} used for parameter {json_path} is not a number or a string")
+
+
+_deep_string_coerce = normalise_json_content
 
 
 class RunState:
@@ -141,6 +146,20 @@ class DatabricksHook(BaseHook):
         return found[0] if found else None
 
 
+def _handle_databricks_operator_execution(operator: Any, hook: Any, log: Any, context: Any) -> None:
+    """Follow the run that `operator.run_id` names."""
+    run_id = operator.run_id
+    log.info("The run is at %s", page := hook.get_run_page_url(run_id))
+    if operator.do_xcom_push and context:
+        context["ti"].xcom_push("run_id", run_id)
+        context["ti"].xcom_push("run_page_url", page)
+    if getattr(operator, "wait_for_termination", True):
+        pause = operator.polling_period_seconds
+        wait_for(f"The run {run_id}", lambda: hook.get_run_state(run_id).life_cycle_state, _ENDS, pause)
+        if not (state := hook.get_run_state(run_id)).is_successful:
+            raise AirflowException(f"{operator.task_id} failed with terminal state: {state}")
+
+
 @declared
 class _DatabricksRun(BaseOperator):
     template_ext: Sequence[str] = (".json-tpl",)
@@ -167,16 +186,11 @@ class _DatabricksRun(BaseOperator):
         return normalise_json_content({**base, **attributes(self, *names)})
 
     def _follow(self, run_id: Any, context: Any) -> None:
-        self.run_id, page = run_id, self._hook.get_run_page_url(run_id)
-        self.log.info("The run is at %s", page)
-        if self.do_xcom_push:
-            context["ti"].xcom_push("run_id", run_id)
-            context["ti"].xcom_push("run_page_url", page)
-        if self.wait_for_termination:
-            pause = self.polling_period_seconds
-            wait_for(f"The run {run_id}", lambda: self._hook.get_run_state(run_id).life_cycle_state, _ENDS, pause)
-            if not (state := self._hook.get_run_state(run_id)).is_successful:
-                raise AirflowException(f"{self.task_id} failed with terminal state: {state}")
+        self.run_id = run_id
+        _handle_databricks_operator_execution(self, self._hook, self.log, context)
+
+    def _get_hook(self, caller: str | None = None) -> DatabricksHook:
+        return self._hook
 
     def on_kill(self) -> None:
         if self.run_id:

@@ -101,7 +101,6 @@ class FTPHook(BaseHook):
 
 
 class FTPSHook(FTPHook):
-    checked = "source"
     _secure = True
 
 
@@ -145,7 +144,6 @@ class FTPFileTransmitOperator(BaseOperator):
 
 
 class FTPSFileTransmitOperator(FTPFileTransmitOperator):
-    checked = "source"
     _hook_class = FTPSHook
 
 
@@ -153,13 +151,14 @@ class FTPSFileTransmitOperator(FTPFileTransmitOperator):
 class FTPSensor(BaseSensorOperator):
     template_fields: Sequence[str] = ("path", "ftp_conn_id")
     checked = "run"
+    _hook_class = FTPHook
 
     path: str
     ftp_conn_id: str = "ftp_default"
     fail_on_transient_errors: bool = True
 
     def poke(self, context: Any) -> bool:
-        with FTPHook(self.ftp_conn_id) as hook:
+        with self._hook_class(self.ftp_conn_id) as hook:
             try:
                 hook.get_mod_time(self.path)
             except (ftplib.error_perm, ftplib.error_temp) as error:
@@ -168,3 +167,7 @@ class FTPSensor(BaseSensorOperator):
                     return False
                 raise
         return True
+
+
+class FTPSSensor(FTPSensor):
+    _hook_class = FTPSHook

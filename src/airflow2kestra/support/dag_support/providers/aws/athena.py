@@ -13,7 +13,6 @@ from .base import AwsBaseHook, AwsBaseOperator, aws_template_fields
 
 class AthenaHook(AwsBaseHook):
     client_type = "athena"
-    checked = "source"
 
     def run_query(
         self,
@@ -66,7 +65,6 @@ class AthenaOperator(AwsBaseOperator):
     template_fields = aws_template_fields("query", "database", "output_location", "workgroup", "catalog")
     template_ext = (".sql",)
     aws_hook_class = AthenaHook
-    checked = "source"
     query_execution_id = None
 
     query: str

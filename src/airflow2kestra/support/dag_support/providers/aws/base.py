@@ -22,7 +22,7 @@ class AwsBaseHook(BaseHook):
     conn_type = "aws"
     optional_connections = ("aws_conn_id",)
     requires: Sequence[str] = ("boto3",)
-    checked = "run"
+    checked = "source"
     client_type: str | None = None
 
     def __init__(
@@ -159,7 +159,7 @@ class AwsBaseOperator(BaseOperator):
     template_fields: Sequence[str] = ("aws_conn_id", "region_name", "verify")
     optional_connections = ("aws_conn_id",)
     requires: Sequence[str] = AwsBaseHook.requires
-    checked = "run"
+    checked = "source"
     aws_hook_class: Any = AwsBaseHook
 
     aws_conn_id: str | None = "aws_default"

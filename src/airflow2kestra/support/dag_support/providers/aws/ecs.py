@@ -38,7 +38,6 @@ class EcsRunTaskOperator(EcsBaseOperator):
         *("launch_type", "capacity_provider_strategy", "tags", "container_name", "reattach", "wait_for_completion"),
         *("awslogs_group", "awslogs_region", "awslogs_stream_prefix", "number_logs_exception"),
     )
-    checked = "source"
     arn = None
     _token: str | None
     _task: dict[str, Any]

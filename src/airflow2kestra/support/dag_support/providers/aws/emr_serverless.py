@@ -21,7 +21,6 @@ class EmrServerlessHook(AwsBaseHook):
 @declared
 class _ServerlessTask(AwsBaseOperator):
     aws_hook_class = EmrServerlessHook
-    checked = "source"
 
     wait_for_completion: bool = True
     waiter_max_attempts: int = 25

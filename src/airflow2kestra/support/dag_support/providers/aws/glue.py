@@ -21,7 +21,6 @@ class _GlueHook(AwsBaseHook):
 
 class _GlueTask(AwsBaseOperator):
     aws_hook_class = _GlueHook
-    checked = "source"
 
     def _exists(self, get: Any, **name: str) -> bool:
         try:

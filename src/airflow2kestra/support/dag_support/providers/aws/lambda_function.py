@@ -12,7 +12,6 @@ from .base import AwsBaseHook, AwsBaseOperator, aws_template_fields
 
 class LambdaHook(AwsBaseHook):
     client_type = "lambda"
-    checked = "source"
 
     def invoke_lambda(
         self,
@@ -32,7 +31,6 @@ class LambdaHook(AwsBaseHook):
 class LambdaInvokeFunctionOperator(AwsBaseOperator):
     template_fields = aws_template_fields("function_name", "payload", "qualifier", "invocation_type")
     aws_hook_class = LambdaHook
-    checked = "source"
 
     function_name: str
     log_type: str | None = None

@@ -1,10 +1,12 @@
-"""Publishing to SNS and SQS."""
+"""Publishing to SNS and SQS, and waiting for a message."""
 
 from __future__ import annotations
 
 import json
 from typing import Any
 
+from ...exceptions import AirflowException
+from ...sensors.base import BaseSensorOperator
 from .._declare import declared
 from .._values import given
 from .base import AwsBaseHook, AwsBaseOperator, aws_template_fields
@@ -101,6 +103,36 @@ class SqsPublishOperator(AwsBaseOperator):
         return self.hook.send_message(*message, self.message_group_id, self.message_deduplication_id)
 
 
+@declared
+class SqsSensor(AwsBaseOperator, BaseSensorOperator):
+    template_fields = aws_template_fields("sqs_queue", "max_messages")
+    aws_hook_class = SqsHook
+
+    sqs_queue: str
+    max_messages: int = 5
+    num_batches: int = 1
+    wait_time_seconds: int = 1
+    visibility_timeout: int | None = None
+    delete_message_on_reception: bool = True
+    deferrable: bool = False
+
+    def _receive(self) -> list[Any]:
+        limits = given(WaitTimeSeconds=self.wait_time_seconds, VisibilityTimeout=self.visibility_timeout)
+        answer = self.client.receive_message(QueueUrl=self.sqs_queue, MaxNumberOfMessages=int(self.max_messages), **limits)
+        messages = list(answer.get("Messages", ()))
+        if messages and self.delete_message_on_reception:
+            entries = [{"Id": one["MessageId"], "ReceiptHandle": one["ReceiptHandle"]} for one in messages]
+            if "Successful" not in (answer := self.client.delete_message_batch(QueueUrl=self.sqs_queue, Entries=entries)):
+                raise AirflowException(f"The messages were not deleted: {answer.get('Failed')}")
+        return messages
+
+    def poke(self, context: Any) -> bool:
+        if messages := [message for _ in range(self.num_batches) for message in self._receive()]:
+            context["ti"].xcom_push(key="messages", value=messages)
+        return bool(messages)
+
+
 AwsSnsHook = SnsHook
 SQSHook = SqsHook
 SQSPublishOperator = SqsPublishOperator
+SQSSensor = SqsSensor

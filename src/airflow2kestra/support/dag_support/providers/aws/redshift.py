@@ -21,7 +21,6 @@ WHERE c.constraint_type = 'PRIMARY KEY' AND k.table_schema = %s AND k.table_name
 class _RedshiftTransfer(AwsBaseOperator):
     template_fields: Sequence[str] = ("s3_bucket", "s3_key", "schema", "table", "redshift_conn_id", "aws_conn_id")
     requires = RedshiftSQLHook.requires
-    checked = "source"
 
     s3_bucket: str
     s3_key: str

@@ -26,6 +26,7 @@ def before_wildcard(pattern: str) -> str:
 
 class S3Hook(AwsBaseHook):
     client_type = "s3"
+    checked = "run"
 
     def __init__(
         self,

@@ -10,6 +10,8 @@ from ..sql.checks import SQLCheckOperator, SQLIntervalCheckOperator, SQLValueChe
 from ..sql.table_checks import SQLColumnCheckOperator, SQLTableCheckOperator
 from .bigquery import BigQueryHook
 
+_TEMPLATED = ("gcp_conn_id", "impersonation_chain", "labels")
+
 
 @declared
 class _OnBigQuery:
@@ -25,6 +27,7 @@ class _OnBigQuery:
     location: str | None = None
     labels: dict[str, str] | None = None
     deferrable: bool = False
+    poll_interval: float = 4.0
 
     def get_db_hook(self) -> Any:
         names = ("gcp_conn_id", "bigquery_conn_id", "impersonation_chain", "use_legacy_sql", "location", "labels")
@@ -32,20 +35,20 @@ class _OnBigQuery:
 
 
 class BigQueryCheckOperator(_OnBigQuery, SQLCheckOperator):
-    pass
+    template_fields = (*_TEMPLATED, *SQLCheckOperator.template_fields)
 
 
 class BigQueryValueCheckOperator(_OnBigQuery, SQLValueCheckOperator):
-    pass
+    template_fields = (*_TEMPLATED, *SQLValueCheckOperator.template_fields)
 
 
 class BigQueryIntervalCheckOperator(_OnBigQuery, SQLIntervalCheckOperator):
-    pass
+    template_fields = (*_TEMPLATED, *SQLIntervalCheckOperator.template_fields)
 
 
 class BigQueryColumnCheckOperator(_OnBigQuery, SQLColumnCheckOperator):
-    pass
+    template_fields = (*_TEMPLATED, *SQLColumnCheckOperator.template_fields)
 
 
 class BigQueryTableCheckOperator(_OnBigQuery, SQLTableCheckOperator):
-    pass
+    template_fields = (*_TEMPLATED, *SQLTableCheckOperator.template_fields)

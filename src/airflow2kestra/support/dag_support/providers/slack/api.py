@@ -114,6 +114,8 @@ class _Post:
 
 @declared
 class SlackAPIOperator(_SlackClient, BaseOperator):
+    template_fields: Sequence[str] = ("slack_conn_id",)
+
     method: str | None = None
     api_params: dict[str, Any] | None = None
 
@@ -141,7 +143,7 @@ class SlackAPIPostOperator(_Post, SlackAPIOperator):
 
 @declared
 class SlackAPIFileOperator(_SlackClient, BaseOperator):
-    template_fields = ("channels", "channel", "initial_comment", "filename", "content", "title", "display_filename")
+    template_fields = ("channels", "channel", "initial_comment", "filename", "content", "title", "display_filename", "snippet_type", "thread_ts", "slack_conn_id")
     host_paths = ("filename",)
 
     channels: Any = None

@@ -93,6 +93,20 @@ class DbApiHook(BaseHook):
 
         return create_engine(self.get_uri(), **(engine_kwargs or {}))
 
+    @property
+    @needs(SQLALCHEMY)
+    def sqlalchemy_url(self) -> Any:
+        from sqlalchemy.engine import make_url
+
+        return make_url(self.get_uri())
+
+    @property
+    @needs(SQLALCHEMY)
+    def inspector(self) -> Any:
+        from sqlalchemy import inspect
+
+        return inspect(self.get_sqlalchemy_engine())
+
     @needs(SQLALCHEMY)
     def get_sqlalchemy_connection(self, connect_kwargs: Any = None, engine_kwargs: Any = None) -> Any:
         return self.get_sqlalchemy_engine(engine_kwargs).connect(**(connect_kwargs or {}))
@@ -203,6 +217,14 @@ class DbApiHook(BaseHook):
 
         with closing(self.get_conn()) as conn:
             return polars.read_database(sql, connection=conn, execute_options=parameters, **kwargs)
+
+    @needs("pandas")
+    def get_df_by_chunks(
+        self, sql: str, parameters: Any = None, *, chunksize: int, df_type: str = "pandas", **kwargs: Any
+    ) -> Any:
+        if df_type == "pandas":
+            return self.get_pandas_df_by_chunks(sql, parameters, chunksize=chunksize, **kwargs)
+        return self.get_df(sql, parameters, df_type=df_type, **kwargs).iter_slices(chunksize)
 
     @staticmethod
     def _serialize_cell(cell: Any, conn: Any = None) -> Any:

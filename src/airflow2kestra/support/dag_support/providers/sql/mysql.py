@@ -66,6 +66,16 @@ class MySqlHook(_NativeCellsHook):
         query = picked(self.connection_extra, "charset", "unix_socket", "ssl_ca", "ssl_cert", "ssl_key")
         return self._uri("mysql+pymysql", self.schema or self.connection.schema, query)
 
+    @needs(SQLALCHEMY)
+    def get_sqlalchemy_engine(self, engine_kwargs: dict[str, Any] | None = None) -> Any:
+        from pymysql.constants import CLIENT
+
+        # PyMySQL would send a password given as text in Latin-1.
+        own = {"password": (self.connection.password or "").encode(), **_tls(self.connection_extra)}
+        own["client_flag"] = CLIENT.MULTI_STATEMENTS | CLIENT.FOUND_ROWS
+        options = dict(engine_kwargs or {})
+        return super().get_sqlalchemy_engine({**options, "connect_args": {**own, **options.get("connect_args", {})}})
+
     def set_autocommit(self, conn: Any, autocommit: bool) -> None:
         conn.autocommit(autocommit)
 
@@ -81,7 +91,8 @@ class MySqlHook(_NativeCellsHook):
     def bulk_load_custom(
         self, table: str, tmp_file: str, duplicate_key_handling: str = "IGNORE", extra_options: str = ""
     ) -> None:
-        rest = f"{duplicate_key_handling} INTO TABLE {table} {extra_options}".replace("%", "%%")
+        name = ".".join(map(self._column, table.split(".")))
+        rest = f"{duplicate_key_handling} INTO TABLE {name} {extra_options}".replace("%", "%%")
         self.run(f"LOAD DATA LOCAL INFILE %s {rest}", parameters=(str(tmp_file),))
 
     def bulk_dump(self, table: str, tmp_file: str) -> None:

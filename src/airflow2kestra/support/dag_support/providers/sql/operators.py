@@ -15,9 +15,12 @@ from .._declare import declared
 from .hook import DbApiHook, fetch_all_handler, return_single_query_results
 
 
-def database_hook(conn_id: str, hook_params: Any = None) -> DbApiHook:
-    """The hook that a connection's type calls for."""
-    kind = hook_class(BaseHook.get_connection(conn_id).conn_type)
+def database_hook(conn_id: str, hook_params: Any = None, with_extra: bool = False) -> DbApiHook:
+    """The hook that a connection's type calls for. `with_extra` makes the connection's extra its arguments too."""
+    connection = BaseHook.get_connection(conn_id)
+    kind = hook_class(connection.conn_type)
+    if with_extra and issubclass(kind, DbApiHook):
+        hook_params = {**connection.extra_dejson, **(hook_params or {})}
     if not hasattr(kind, "get_records"):
         raise AirflowException(f"The connection {conn_id} is not of a SQL database: its hook is {kind.__name__}")
     hook: DbApiHook = kind(**{kind.conn_name_attr: conn_id, **(hook_params or {})})
@@ -37,7 +40,7 @@ class BaseSQLOperator(BaseOperator):
     retry_on_failure: bool = True
 
     def _new_hook(self, conn_id: str, params: dict[str, Any]) -> DbApiHook:
-        return database_hook(conn_id, params)
+        return database_hook(conn_id, params, with_extra=True)
 
     @cached_property
     def _hook(self) -> DbApiHook:

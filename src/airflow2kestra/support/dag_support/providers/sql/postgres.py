@@ -89,6 +89,19 @@ class PostgresHook(_NativeCellsHook):
             cursor.execute(_PRIMARY_KEY, (schema, table))
             return [row[0] for row in cursor] or None
 
+    def upsert_rows(
+        self,
+        table: str,
+        rows: Any,
+        target_fields: list[str],
+        conflict_fields: list[str],
+        update_fields: list[str] | None = None,
+        commit_every: int = 1000,
+        **kwargs: Any,
+    ) -> None:
+        conflict: Any = {"replace_index": conflict_fields, "replace_target": update_fields}
+        self.insert_rows(table, rows, target_fields, commit_every, replace=True, **conflict, **kwargs)
+
     def _is_reserved(self, word: str) -> bool:
         return word.casefold() in _RESERVED.split()
 

@@ -95,12 +95,16 @@ class SFTPHook(SSHHook):
     def get_file_by_pattern(self, path: str, fnmatch_pattern: str) -> str:
         return min(self.get_files_by_pattern(path, fnmatch_pattern), default="")
 
-    def _walk(self, path: str) -> Iterator[tuple[str, int]]:
+    def _walk(self, path: str, recurse: bool = True) -> Iterator[tuple[str, int]]:
         for entry in self.list_directory_with_attr(path):
             full = posixpath.join(path, entry.filename)
             yield full, (mode := self._mode(full) if stat.S_ISLNK(entry.st_mode) else entry.st_mode)
-            if stat.S_ISDIR(mode):
+            if recurse and stat.S_ISDIR(mode):
                 yield from self._walk(full)
+
+    def walktree(self, path: str, fcallback: Any, dcallback: Any, ucallback: Any, recurse: bool = True) -> None:
+        for name, mode in self._walk(path, recurse):
+            (fcallback if stat.S_ISREG(mode) else dcallback if stat.S_ISDIR(mode) else ucallback)(name)
 
     def get_tree_map(self, path: str, prefix: str | None = None, delimiter: str | None = None) -> Any:
         """The files, the folders and the rest below a path."""

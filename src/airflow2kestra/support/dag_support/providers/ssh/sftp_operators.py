@@ -9,16 +9,30 @@ from typing import Any
 
 from ...exceptions import AirflowException
 from ...models import BaseOperator
-from ...sensors.base import BaseSensorOperator
+from ...sensors.base import BaseSensorOperator, PokeReturnValue
 from .._declare import declared
 from .._values import in_utc, listed
 from .sftp import SFTPHook
+
+__all__ = ["SFTPOperation", "SFTPOperator", "SFTPSensor", "_make_intermediate_dirs"]
 
 
 class SFTPOperation:
     PUT = "put"
     GET = "get"
     DELETE = "delete"
+
+
+def _make_intermediate_dirs(sftp_client: Any, remote_directory: str) -> None:
+    """Older providers' helper, which subclasses of the operator import. It leaves the client in that folder."""
+    if remote_directory:
+        try:
+            sftp_client.chdir(remote_directory)
+        except OSError:
+            parent, name = posixpath.split(remote_directory.rstrip("/"))
+            _make_intermediate_dirs(sftp_client, parent)
+            sftp_client.mkdir(name)
+            sftp_client.chdir(name)
 
 
 @declared
@@ -84,9 +98,12 @@ class SFTPSensor(BaseSensorOperator):
     file_pattern: str = ""
     newer_than: Any = None
     sftp_conn_id: str = "sftp_default"
+    python_callable: Any = None
+    op_args: Sequence[Any] | None = None
+    op_kwargs: dict[str, Any] | None = None
     deferrable: bool = False
 
-    def poke(self, context: Any) -> bool:
+    def poke(self, context: Any) -> Any:
         hook = SFTPHook(self.sftp_conn_id)
         with hook.get_managed_conn() as conn:
             if self.file_pattern:
@@ -94,6 +111,11 @@ class SFTPSensor(BaseSensorOperator):
                 files = [posixpath.join(self.path, name) for name in names]
             else:
                 files = [self.path] if hook.path_exists(self.path) else []
-            if not self.newer_than:
-                return bool(files)
-            return any(conn.stat(file).st_mtime >= in_utc(self.newer_than).timestamp() for file in files)
+            if self.newer_than:
+                files = [file for file in files if conn.stat(file).st_mtime >= in_utc(self.newer_than).timestamp()]
+        if not (files and self.python_callable):
+            return bool(files)
+        # As in Airflow, only a callable that has other keywords is told the files.
+        keywords = {**self.op_kwargs, "files_found": files} if self.op_kwargs else {}
+        answer = self.python_callable(*(self.op_args or ()), **keywords)
+        return PokeReturnValue(True, {"files_found": files, "decorator_return_value": answer})

@@ -1,0 +1,106 @@
+"""`airflow2kestra verify DIR --airflow-python PATH`"""
+
+import argparse
+import json
+import os
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+from airflow2kestra.errors import UsageError
+from airflow2kestra.kestra import exports, selection, settings
+from airflow2kestra.kestra.client import Client
+from airflow2kestra.model import findings
+from airflow2kestra.report.summary import printable
+from airflow2kestra.verify import Subject, verify
+from airflow2kestra.verify.airflow import Airflow
+from airflow2kestra.verify.checks import VERDICTS, Check, Json, counted
+from airflow2kestra.write import manifest
+
+_MOST_LINES = 12
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="what `migrate` wrote; it need not be deployed")
+    add("--airflow-python", required=True, metavar="PATH", help="the Python that has your Airflow 2 or 3")
+    add("--variables", metavar="FILE", help="from `airflow variables export`; both sides get these values")
+    add("--python-path", action="append", default=[], metavar="DIR", help="another folder of your modules; repeatable")
+    add("--timeout", type=int, default=120, metavar="SECONDS", help="for each DAG file (default: %(default)s)")
+    add("--no-server", action="store_true", help="use no Kestra server, even where one is set")
+    add("--strict", action="store_true", help="exit with 1 also if anything is unverified")
+    selection.add_arguments(parser)
+    settings.add_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not 0 < args.timeout <= 86_400:
+        raise UsageError("--timeout must be more than 0 seconds and at most a day")
+    if missing := [path for path in args.python_path if not os.path.isdir(path)]:
+        raise UsageError(f"--python-path: {missing[0]} is not a folder")
+    migration = manifest.load(args.folder)
+    entries = selection.select(migration, args.wave, args.dag)
+    variables = exports.load_variables(args.variables) if args.variables else {}
+    airflow, client = Airflow(args.airflow_python, args.timeout), _client(args)
+    kestra = client and client.version
+    if others := [entry for entry in entries if (entry.get("airflow") == "3") != airflow.version.startswith("3.")]:
+        _say(
+            f"warning: {counted(len(others), 'DAG')}, such as {others[0]['dag_id']}, had another Airflow in mind when "
+            f"migrated; if {airflow.version} runs them, migrate again with --airflow {airflow.version[0]}"
+        )
+    paths = [os.path.abspath(path) for path in args.python_path]
+    subjects = verify(args.folder, migration, entries, airflow, client, variables, paths, _say)
+    totals = {verdict: sum(subject.verdict == verdict for subject in subjects) for verdict in VERDICTS}
+    if args.json:
+        flows = [_flow(subject) for subject in subjects]
+        print(json.dumps({"airflow": airflow.version, "kestra": kestra, "totals": totals, "flows": flows}, indent=2))
+    else:
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in totals.items())
+        sides = f"Airflow {airflow.version} and " + (f"Kestra {kestra}" if kestra else "no Kestra server")
+        lines = [line for subject in subjects for line in _lines(subject)]
+        print(printable("\n".join([*lines, f"{counted(len(subjects), 'DAG')}, with {sides}: {counts}"])))
+    return 1 if totals["different"] or (args.strict and totals["unverified"]) else 0
+
+
+def _client(args: argparse.Namespace) -> Client | None:
+    try:
+        return None if args.no_server else Client(settings.resolve(args))
+    except UsageError:
+        if args.host or os.environ.get("KESTRACTL_HOST"):
+            raise
+        return None
+
+
+def _findings(subject: Subject, check: Check) -> list[Json]:
+    """Those that `migrate` reported for the check's task, or for the DAG as a whole."""
+    return [finding for finding in subject.entry["findings"] if finding.get("task") in (None, check.task)]
+
+
+def _flow(subject: Subject) -> Json:
+    checks = []
+    for check in subject.checks:
+        found = _findings(subject, check)
+        grade = findings.worst(finding["grade"] for finding in found)
+        checks.append(asdict(check) | {"grade": grade, "findings": sorted({finding["code"] for finding in found})})
+    entry = subject.entry
+    return {key: entry[key] for key in ("dag_id", "flow", "grade")} | {"verdict": subject.verdict, "checks": checks}
+
+
+def _lines(subject: Subject) -> list[str]:
+    rows = []
+    for check in subject.checks:
+        if check.verdict != "same" or check.aspect != "template":
+            codes = sorted({finding["code"] for finding in _findings(subject, check)})
+            known = f" [findings: {', '.join(codes)}]" if codes and check.verdict == "different" else ""
+            rows.append((check.verdict, check.aspect, f"{check.task}: " * bool(check.task) + check.detail + known))
+    if same := Counter((check.verdict, check.aspect) for check in subject.checks)["same", "template"]:
+        rows.append(("same", "template", f"{counted(same, 'text')} on awkward dates"))
+    rows.sort(key=lambda row: -VERDICTS.index(row[0]))
+    lines = [f"  {verdict:10}  {aspect:8}  {detail}" for verdict, aspect, detail in rows[:_MOST_LINES]]
+    more = [f"  and {len(rows) - _MOST_LINES} more; --json lists them all"] * (len(rows) > _MOST_LINES)
+    return [f"{subject.entry['dag_id']}: {subject.verdict}", *lines, *more]
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
