@@ -84,7 +84,9 @@ def mariadb(folder):
 @contextmanager
 def mongodb(folder):
     (port,) = free_ports(1)
-    with _daemon([program("mongod"), "--dbpath=.", f"--bind_ip={HOST}", f"--port={port}", "--nounixsocket"], folder, port):
+    with _daemon(
+        [program("mongod"), "--dbpath=.", f"--bind_ip={HOST}", f"--port={port}", "--nounixsocket"], folder, port
+    ):
         yield port
 
 

@@ -126,7 +126,9 @@ def postgres(request, connect, p):
     pytest.importorskip("psycopg2")
     port = request.getfixturevalue("postgres_port")
     fields = {"host": HOST, "port": port, "login": USER, "password": PASSWORD, "schema": "warehouse"}
-    p.PostgresHook(connect("postgres_default", "postgres", **fields)).run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    p.PostgresHook(connect("postgres_default", "postgres", **fields)).run(
+        "DROP SCHEMA public CASCADE; CREATE SCHEMA public"
+    )
     return fields
 
 
@@ -135,7 +137,9 @@ def mysql(request, connect, p):
     pytest.importorskip("pymysql")
     port = request.getfixturevalue("mariadb_port")
     fields = {"host": HOST, "port": port, "login": USER, "password": AWKWARD_PASSWORD, "schema": "warehouse"}
-    p.MySqlHook(connect("mysql_default", "mysql", **fields)).run(["DROP DATABASE warehouse", "CREATE DATABASE warehouse"])
+    p.MySqlHook(connect("mysql_default", "mysql", **fields)).run(
+        ["DROP DATABASE warehouse", "CREATE DATABASE warehouse"]
+    )
     return fields
 
 
@@ -150,7 +154,9 @@ def bucket(request, connect, monkeypatch, p):
     """The name of a new bucket, which `aws_default` leads to."""
     pytest.importorskip("boto3")
     monkeypatch.setenv("AWS_ENDPOINT_URL", url := f"http://{HOST}:{request.getfixturevalue('s3_port')}")
-    connect("aws_default", "aws", login=USER, password=PASSWORD, extra={"endpoint_url": url, "region_name": "us-east-1"})
+    connect(
+        "aws_default", "aws", login=USER, password=PASSWORD, extra={"endpoint_url": url, "region_name": "us-east-1"}
+    )
     p.S3Hook().create_bucket(name := f"bucket-{uuid4().hex[:12]}")
     return name
 

@@ -87,9 +87,20 @@ def test_bucket_operators(p, s3, bucket):
 
 def test_object_operators(p, s3, bucket, tmp_path):
     p.execute(p.S3CreateObjectOperator, s3_key=f"s3://{bucket}/new/text", data="é")
-    p.execute(p.S3CopyObjectOperator, source_bucket_key=f"s3://{bucket}/new/text", dest_bucket_key="new/copy", dest_bucket_name=bucket)
+    p.execute(
+        p.S3CopyObjectOperator,
+        source_bucket_key=f"s3://{bucket}/new/text",
+        dest_bucket_key="new/copy",
+        dest_bucket_name=bucket,
+    )
     (tmp_path / "file").write_text("local")
-    p.execute(p.LocalFilesystemToS3Operator, filename=str(tmp_path / "file"), dest_key="new/file", dest_bucket=bucket, gzip=True)
+    p.execute(
+        p.LocalFilesystemToS3Operator,
+        filename=str(tmp_path / "file"),
+        dest_key="new/file",
+        dest_bucket=bucket,
+        gzip=True,
+    )
     assert s3.read_key("new/copy", bucket) == "é"
     assert gzip.decompress(s3.get_key("new/file", bucket).get()["Body"].read()) == b"local"
     assert p.execute(p.S3ListPrefixesOperator, bucket=bucket, prefix="", delimiter="/") == ["in/", "new/"]

@@ -9,7 +9,11 @@ import pytest
 from tests import services
 from tests.services import HOST, PASSWORD, USER
 
-EXTRAS = {"plain": {"disable_ssl": True, "disable_tls": True}, "starttls": {"disable_ssl": True}, "ssl": {"disable_tls": True}}
+EXTRAS = {
+    "plain": {"disable_ssl": True, "disable_tls": True},
+    "starttls": {"disable_ssl": True},
+    "ssl": {"disable_tls": True},
+}
 MESSAGE = {"to": "a@example.com", "subject": "Done", "html_content": "<p>ok</p>"}
 
 

@@ -121,7 +121,9 @@ def test_postgres_extras_and_arguments(p, postgres, connect):
 
 
 def test_a_wrong_password_is_reported_and_not_shown(p, postgres, connect):
-    worked, message = p.PostgresHook(connect("bad", "postgres", **{**postgres, "password": "wrong-1"})).test_connection()
+    worked, message = p.PostgresHook(
+        connect("bad", "postgres", **{**postgres, "password": "wrong-1"})
+    ).test_connection()
     assert not worked and "authentication failed" in message and "wrong-1" not in message
 
 

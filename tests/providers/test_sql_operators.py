@@ -78,7 +78,9 @@ def test_threshold_check(p, db):
 @pytest.mark.ours("Airflow's takes its dates from a template, which only its runner renders")
 def test_interval_check(p, db):
     def holds(limit, **more):
-        return passes(p, p.SQLIntervalCheckOperator, table="orders", metrics_thresholds={"SUM(amount)": limit}, **more, **db)
+        return passes(
+            p, p.SQLIntervalCheckOperator, table="orders", metrics_thresholds={"SUM(amount)": limit}, **more, **db
+        )
 
     assert holds(1.6) and holds(0.6, ratio_formula="relative_diff")
     assert not (holds(1.5) or holds(0.5, ratio_formula="relative_diff"))
@@ -96,7 +98,9 @@ def test_column_check(p, db):
 
 def test_table_check(p, db):
     def holds(statement, **more):
-        return passes(p, p.SQLTableCheckOperator, table="orders", checks={"c": {"check_statement": statement}}, **more, **db)
+        return passes(
+            p, p.SQLTableCheckOperator, table="orders", checks={"c": {"check_statement": statement}}, **more, **db
+        )
 
     assert holds("COUNT(*) = 3") and holds("amount > id", partition_clause="id < 3")
     assert not (holds("COUNT(*) > 3") or holds("amount > id"))
@@ -130,7 +134,9 @@ def test_insert_rows_operator(p, db):
         p.execute(p.SQLInsertRowsOperator, table_name="orders", rows=[], **db)
 
 
-@pytest.mark.parametrize("page_size", [None, pytest.param(2, marks=pytest.mark.ours("Airflow's pages need a triggerer"))])
+@pytest.mark.parametrize(
+    "page_size", [None, pytest.param(2, marks=pytest.mark.ours("Airflow's pages need a triggerer"))]
+)
 def test_transfer_between_databases(p, postgres, mysql, page_size):
     p.execute(
         p.GenericTransfer,

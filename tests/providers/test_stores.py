@@ -24,7 +24,9 @@ def test_mongodb(p, request, connect):
 def test_redis(p, request, connect):
     pytest.importorskip("redis")
     port = request.getfixturevalue("redis_port")
-    client = p.RedisHook(connect("redis_default", "redis", host=HOST, port=port, password=PASSWORD, extra={"db": 2})).get_conn()
+    client = p.RedisHook(
+        connect("redis_default", "redis", host=HOST, port=port, password=PASSWORD, extra={"db": 2})
+    ).get_conn()
     assert not p.poke(p.RedisKeySensor, key="ready", redis_conn_id="redis_default")
     client.set("ready", 1)
     assert p.poke(p.RedisKeySensor, key="ready", redis_conn_id="redis_default")

@@ -37,12 +37,18 @@ def test_a_query_as_csv_keeps_the_index_and_whole_numbers(export):
 
 def test_a_query_in_groups(export):
     files = export("out.csv", groupby_kwargs={"by": "kind"}, df_kwargs={"index": False, "compression": "gzip"})
-    assert {key: gzip.decompress(data).count(b"\n") for key, data in files.items()} == {"out_a.csv.gz": 3, "out_é.csv.gz": 2}
+    assert {key: gzip.decompress(data).count(b"\n") for key, data in files.items()} == {
+        "out_a.csv.gz": 3,
+        "out_é.csv.gz": 2,
+    }
 
 
 def test_a_query_in_parts(export):
     files = export("out", file_format="json", max_rows_per_file=2, df_kwargs={"orient": "records"})
-    assert {key: [row["id"] for row in json.loads(data)] for key, data in files.items()} == {"out.json": [1, 2], "out_1.json": [3]}
+    assert {key: [row["id"] for row in json.loads(data)] for key, data in files.items()} == {
+        "out.json": [1, 2],
+        "out_1.json": [3],
+    }
 
 
 def test_a_query_as_parquet(export):
@@ -54,7 +60,11 @@ def test_a_query_as_parquet(export):
 def test_a_file_into_a_table(p, postgres, bucket):
     p.S3Hook().load_string('1,"tea, green"\n', "orders.csv", bucket)
     p.PostgresHook().run("CREATE TABLE orders (item text, id int)")
-    source = {"s3_bucket": bucket, "s3_key": "orders.csv", "parser": lambda path: csv.reader(Path(path).read_text().splitlines())}
+    source = {
+        "s3_bucket": bucket,
+        "s3_key": "orders.csv",
+        "parser": lambda path: csv.reader(Path(path).read_text().splitlines()),
+    }
     p.execute(p.S3ToSqlOperator, **source, sql_conn_id="postgres_default", table="orders", column_list=["id", "item"])
     assert p.PostgresHook().get_records("SELECT * FROM orders") == [("tea, green", 1)]
 
@@ -62,7 +72,9 @@ def test_a_file_into_a_table(p, postgres, bucket):
 def test_sftp_both_ways(p, ssh, bucket, stored, tmp_path):
     (tmp_path / "a").write_bytes(b"\xff")
     p.execute(p.SFTPToS3Operator, sftp_path=str(tmp_path / "a"), s3_bucket=bucket, s3_key=f"s3://{bucket}/in/a")
-    p.execute(p.SFTPToS3Operator, sftp_path=str(tmp_path / "none"), s3_bucket=bucket, s3_key="b", fail_on_file_not_exist=False)
+    p.execute(
+        p.SFTPToS3Operator, sftp_path=str(tmp_path / "none"), s3_bucket=bucket, s3_key="b", fail_on_file_not_exist=False
+    )
     assert stored() == {"in/a": b"\xff"}
     p.execute(p.S3ToSFTPOperator, sftp_path=str(tmp_path / "back"), s3_bucket=bucket, s3_key="in/a")
     assert (tmp_path / "back").read_bytes() == b"\xff"

@@ -71,7 +71,9 @@ class EmrHook(AwsBaseHook):
         role = given(ExecutionRoleArn=execution_role_arn)
         added = self.conn.add_job_flow_steps(JobFlowId=job_flow_id, Steps=steps or [], **role)["StepIds"]
         for step in added if wait_for_completion else ():
-            self._await((job_flow_id, step), ["COMPLETED"], _STEP_FAILURES, waiter_delay or 30, waiter_max_attempts or 60)
+            self._await(
+                (job_flow_id, step), ["COMPLETED"], _STEP_FAILURES, waiter_delay or 30, waiter_max_attempts or 60
+            )
         return added
 
 
@@ -114,7 +116,9 @@ class EmrCreateJobFlowOperator(_EmrTask):
 
 @declared
 class EmrAddStepsOperator(_EmrTask):
-    template_fields = aws_template_fields("job_flow_id", "job_flow_name", "cluster_states", "steps", "execution_role_arn")
+    template_fields = aws_template_fields(
+        "job_flow_id", "job_flow_name", "cluster_states", "steps", "execution_role_arn"
+    )
     template_ext = (".json",)
 
     job_flow_id: str | None = None

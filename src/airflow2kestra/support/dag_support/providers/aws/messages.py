@@ -118,11 +118,15 @@ class SqsSensor(AwsBaseOperator, BaseSensorOperator):
 
     def _receive(self) -> list[Any]:
         limits = given(WaitTimeSeconds=self.wait_time_seconds, VisibilityTimeout=self.visibility_timeout)
-        answer = self.client.receive_message(QueueUrl=self.sqs_queue, MaxNumberOfMessages=int(self.max_messages), **limits)
+        answer = self.client.receive_message(
+            QueueUrl=self.sqs_queue, MaxNumberOfMessages=int(self.max_messages), **limits
+        )
         messages = list(answer.get("Messages", ()))
         if messages and self.delete_message_on_reception:
             entries = [{"Id": one["MessageId"], "ReceiptHandle": one["ReceiptHandle"]} for one in messages]
-            if "Successful" not in (answer := self.client.delete_message_batch(QueueUrl=self.sqs_queue, Entries=entries)):
+            if "Successful" not in (
+                answer := self.client.delete_message_batch(QueueUrl=self.sqs_queue, Entries=entries)
+            ):
                 raise AirflowException(f"The messages were not deleted: {answer.get('Failed')}")
         return messages
 

@@ -20,7 +20,9 @@ class StepFunctionHook(AwsBaseHook):
 
     def start_execution(self, state_machine_arn: str, name: str | None = None, state_machine_input: Any = None) -> Any:
         text = json.dumps(state_machine_input) if isinstance(state_machine_input, dict) else state_machine_input
-        return self.conn.start_execution(stateMachineArn=state_machine_arn, **given(name=name, input=text))["executionArn"]
+        return self.conn.start_execution(stateMachineArn=state_machine_arn, **given(name=name, input=text))[
+            "executionArn"
+        ]
 
     def describe_execution(self, execution_arn: str) -> Any:
         return self.conn.describe_execution(executionArn=execution_arn)
@@ -42,7 +44,9 @@ class StepFunctionStartExecutionOperator(AwsBaseOperator):
         arn = self.hook.start_execution(self.state_machine_arn, self.name, self.state_machine_input)
         if self.deferrable:  # only then does Airflow wait
             ends, patience = ("SUCCEEDED", *_FAILURES), (self.waiter_delay, self.waiter_max_attempts)
-            if (state := wait_for(arn, lambda: self.hook.describe_execution(arn)["status"], ends, *patience)) in _FAILURES:
+            if (
+                state := wait_for(arn, lambda: self.hook.describe_execution(arn)["status"], ends, *patience)
+            ) in _FAILURES:
                 raise AirflowException(f"The execution {arn} is {state}")
         return arn
 

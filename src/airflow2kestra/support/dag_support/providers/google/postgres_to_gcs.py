@@ -39,7 +39,9 @@ class PostgresToGCSOperator(BaseSQLToGCSOperator):
     cursor_itersize: int = 2000
 
     def query(self) -> Any:
-        cursor = PostgresHook(self.postgres_conn_id).get_conn().cursor("export" if self.use_server_side_cursor else None)
+        cursor = (
+            PostgresHook(self.postgres_conn_id).get_conn().cursor("export" if self.use_server_side_cursor else None)
+        )
         cursor.itersize = self.cursor_itersize
         cursor.execute(self.sql, self.parameters)
         return _Streamed(cursor)

@@ -84,7 +84,9 @@ class BaseSQLToGCSOperator(GoogleCloudBaseOperator):
         schema = pyarrow.schema([(field["name"], types.get(field["type"], "string")) for field in fields])
         written = 0
         with open(path, "wb") as file, ParquetWriter(file, schema) as writer:
-            while file.tell() < self.approx_max_file_size_bytes and (group := list(islice(rows, self.parquet_row_group_size))):
+            while file.tell() < self.approx_max_file_size_bytes and (
+                group := list(islice(rows, self.parquet_row_group_size))
+            ):
                 writer.write_table(pyarrow.Table.from_arrays(list(map(list, zip(*group))), schema=schema))
                 written += len(group)
         return written
@@ -100,10 +102,15 @@ class BaseSQLToGCSOperator(GoogleCloudBaseOperator):
                 text = schema if isinstance(schema, str) else json.dumps(schema, sort_keys=True)
                 storage.upload(self.bucket, self.schema_filename, data=text, mime_type=_TYPES["json"])
             for number in count():
-                written = (self._write_parquet if kind == "parquet" else self._write_text)(file.name, kind, fields, rows)
+                written = (self._write_parquet if kind == "parquet" else self._write_text)(
+                    file.name, kind, fields, rows
+                )
                 if not written and (number or not self.write_on_empty):
                     break
-                name, metadata = self.filename.format(number), {"row_count": str(written)} if self.upload_metadata else None
+                name, metadata = (
+                    self.filename.format(number),
+                    {"row_count": str(written)} if self.upload_metadata else None,
+                )
                 storage.upload(self.bucket, name, file.name, mime_type=_TYPES[kind], gzip=self.gzip, metadata=metadata)
                 files.append({"file_name": name, "file_mime_type": _TYPES[kind], "file_row_count": written})
         total = sum(one["file_row_count"] for one in files)

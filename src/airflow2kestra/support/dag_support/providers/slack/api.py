@@ -143,7 +143,18 @@ class SlackAPIPostOperator(_Post, SlackAPIOperator):
 
 @declared
 class SlackAPIFileOperator(_SlackClient, BaseOperator):
-    template_fields = ("channels", "channel", "initial_comment", "filename", "content", "title", "display_filename", "snippet_type", "thread_ts", "slack_conn_id")
+    template_fields = (
+        "channels",
+        "channel",
+        "initial_comment",
+        "filename",
+        "content",
+        "title",
+        "display_filename",
+        "snippet_type",
+        "thread_ts",
+        "slack_conn_id",
+    )
     host_paths = ("filename",)
 
     channels: Any = None
