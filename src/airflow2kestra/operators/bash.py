@@ -35,7 +35,7 @@ def bash(job: Job) -> Work:
     job.ignore("append_env")
     given = {name: job.scope.text(value, name=name) for name, value in (env or {}).items()}
     inherited, before = surroundings(job, source, set(given), inherits)
-    text = job.scope.text(command, name="bash_command")
+    text = job.scope.text(command, name="bash_command").lstrip("\n")
     enter = []
     if isinstance(cwd, str | PurePosixPath) and "{" not in str(cwd):
         enter = [f"cd {escape(shlex.quote(str(cwd)))} || exit 1"]

@@ -12,7 +12,7 @@ from airflow2kestra.model.names import ascii_name
 from airflow2kestra.model.values import Value
 from airflow2kestra.operators.work import Channel, Work
 from airflow2kestra.passes.estate import Estate
-from airflow2kestra.passes.graph import union, waits
+from airflow2kestra.passes.graph import surely_succeeded, waits
 from airflow2kestra.pebble import Expressions, Untranslatable, XCom
 
 
@@ -38,11 +38,7 @@ class Build:
         self._numbers: dict[str, int] = {}
         for name in sorted(dag.tasks, key=lambda name: _as_id(name) != name):
             self.id_for(name, name)
-        # The tasks that have surely succeeded when a task starts.
-        self.sure: dict[str, int] = {}
-        for name in self.graph.order:
-            parents = self.graph.parents[name] if dag.tasks[name].trigger_rule == "all_success" else ()
-            self.sure[name] = union(self.sure[parent] | self.graph.bit[parent] for parent in parents)
+        self.sure = surely_succeeded(self.graph, dag.tasks)
 
     def id_for(self, key: object, wanted: str) -> str:
         """A Kestra task id that is unique in the flow, and the same each time for one `key`."""

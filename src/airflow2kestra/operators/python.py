@@ -16,6 +16,7 @@ from airflow2kestra.operators.job import Declined, Job
 from airflow2kestra.operators.scripts import PythonTask, json_object
 from airflow2kestra.operators.work import Channel, Work, output_file
 from airflow2kestra.passes import conditions
+from airflow2kestra.passes.graph import skipped_by
 from airflow2kestra.pebble.context import KEYS
 from airflow2kestra.pebble.syntax import piped, printed
 from airflow2kestra.support.dag_support.files import xcom_file
@@ -202,14 +203,12 @@ class _Plain:
             return []
         work.skip_list = f"({conditions.output(job.id, 'skip')} ?? [])"
         if job.task.base_name.startswith("Branch"):
-            chosen, below = self.callee.returned_strings, [graph.below[child] for child in children]
+            chosen = self.callee.returned_strings
             if self.callee.returns != "str" or not chosen or not chosen <= set(children):
                 raise Declined
-            if any(mask & graph.mask(children) for mask in below):
-                raise Declined
             work.choices = chosen
-            listed = ", ".join(map(string, children))
-            return ['"branch": {0}', f'"skip": [name for name in [{listed}] if name != {{0}}]']
+            table = {name: skipped_by(graph, job.task.id, name) for name in children if name in chosen}
+            return ['"branch": {0}', f'"skip": {self.script.expression(table)}[{{0}}]']
         if job.take("ignore_downstream_trigger_rules", True) is not True:
             raise Declined
         work.reach = "descendants"

@@ -28,7 +28,7 @@ _GENERAL = ("generic:operator_script", "generic:bridge")
 
 
 def plan(build: Build, task: Task) -> tuple[Job, Work]:
-    """A rule that leaves an argument or a callback behind is second best, and gives way to a later one that does not."""
+    """A rule that leaves an argument or a callback behind gives way to a later one that does not."""
     problem = next((found for found in build.dag.findings if found.task == task.id and found.grade == "manual"), None)
     best: tuple[int, Job, Work] | None = None
     for rule in () if problem else _rules(build, task):

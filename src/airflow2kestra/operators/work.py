@@ -84,4 +84,4 @@ class Work:
             return self.ending
         failed = some([*(broke(step["id"]) for step in self.steps), self.soft_failure]) if self.can_fail else NEVER
         ok = every([succeeded(self.steps[-1]["id"]), negated(self.soft_failure), negated(self.skipped)])
-        return Ending(ok, failed, self.skipped, None, self.skip_list, self.reach)
+        return Ending(ok, failed, self.skipped, None, self.skip_list, self.reach, self.choices)

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError
 
-from airflow2kestra.model.dag import Dag
+from airflow2kestra.model.dag import Dag, Task
 
 
 class Graph:
@@ -58,6 +58,20 @@ class Graph:
 def waits(dag: Dag) -> Graph:
     """Who waits for whom. A task whose rule is `always` waits for nobody."""
     return Graph({name: [] if task.trigger_rule == "always" else task.upstream for name, task in dag.tasks.items()})
+
+
+def surely_succeeded(graph: Graph, tasks: Mapping[str, Task]) -> dict[str, int]:
+    """For each task, those that have succeeded whenever it starts."""
+    sure: dict[str, int] = {}
+    for name in graph.order:
+        parents = graph.parents[name] if tasks[name].trigger_rule == "all_success" else ()
+        sure[name] = union(sure[parent] | graph.bit[parent] for parent in parents)
+    return sure
+
+
+def skipped_by(graph: Graph, branch: str, choice: str) -> list[str]:
+    """The children that a branch skips when it chooses this one."""
+    return [child for child in graph.children[branch] if child != choice and not graph.follows(child, choice)]
 
 
 def union(masks: Iterable[int]) -> int:

@@ -64,8 +64,10 @@ class Loop:
 
     def failed(self) -> Condition:
         """Whether any instance failed. The loop itself tolerates that, so that the other instances finish."""
-        told = [self._has(job.task.id, "failed") for job in self.jobs if self.two or self._ends_softly(job)]
-        return some([conditions.broke(self.id), *told])
+        return some([conditions.broke(self.id), self._told_failure()])
+
+    def _told_failure(self) -> Condition:
+        return some(self._has(job.task.id, "failed") for job in self.jobs if self.two or self._ends_softly(job))
 
     def _ends_softly(self, job: Job) -> bool:
         return self.build.works[job.task.id].soft_failure != NEVER
@@ -82,7 +84,7 @@ class Loop:
         skippers = [other for other in above if self.build.works[other].skipped != NEVER]
         skipped = some([empty, self._has(name, "skipped") if name in skippers else NEVER])
         if alone:
-            ok = every([conditions.succeeded(self.id), negated(self.failed()), negated(skipped)])
+            ok = every([conditions.succeeded(self.id), negated(self._told_failure()), negated(skipped)])
         else:
             total = f"({indexes} | length)" if self.count_id else self.count
             done = (

@@ -6,13 +6,13 @@ are the tasks' own failures, with the same bits as in the graph. `known` is alwa
 some point of the flow, because Kestra would not have got there.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from airflow2kestra.model.dag import Task
 from airflow2kestra.passes.conditions import ALWAYS, NEVER, Condition, code, every, holds, negated, some
-from airflow2kestra.passes.graph import Graph, positions, union
+from airflow2kestra.passes.graph import Graph, positions, skipped_by, surely_succeeded, union
 from airflow2kestra.pebble.syntax import quote
 
 Reach = Literal["children", "descendants", "any"]
@@ -25,7 +25,8 @@ class Ending:
     """How to tell what a task that ran has done. `failed` and `skipped` hold if they do for any mapped instance.
 
     `some_ok` is set for a mapped task only. `skip_list` is an expression for the ids that the task skips: some of its
-    `children`, all or none of its `descendants`, or `any` of its descendants.
+    `children`, all or none of its `descendants`, or `any` of its descendants. `choices` are the children of which a
+    branch always chooses exactly one.
     """
 
     ok: Condition
@@ -34,6 +35,7 @@ class Ending:
     some_ok: Condition | None = None
     skip_list: str = ""
     reach: Reach = "children"
+    choices: set[str] | None = None
 
     @property
     def any_ok(self) -> Condition:
@@ -42,11 +44,15 @@ class Ending:
 
 @dataclass(frozen=True, slots=True)
 class _Cause:
-    """It is settled when task `origin` has ended. It cannot hold unless the cause `needs` does."""
+    """It is settled when task `origin` has ended. It cannot hold unless the cause `needs` does.
+
+    For a skip by a branch with known choices, `choices` are those that bring it about.
+    """
 
     condition: Condition
     origin: str
     needs: int = 0
+    choices: frozenset[str] = frozenset()
 
 
 class Outcomes:
@@ -59,11 +65,13 @@ class Outcomes:
         self.bad: dict[str, int] = {}
         self.skips: dict[str, int] = {}
         self.inherited: dict[str, int] = {}  # the causes that keep a task from starting
+        self._blocking: dict[str, int] = {}  # the failures after which a task does not run, whatever its state then is
+        self._sure = surely_succeeded(graph, tasks)
         for name in graph.order:
             self._work_out(name)
         self.leaves = self._leaves()
         can_fail = graph.mask(name for name in graph.order if endings[name].failed != NEVER)
-        survived = union(graph.above[name] & ~self.bad[name] for name in graph.order)
+        survived = union(graph.above[name] & ~self._blocking[name] for name in graph.order)
         # The tasks after whose failure no descendant runs and the run has failed: Kestra's own way with a failure.
         self.fatal = can_fail & ~survived & union(self.bad[name] for name in self.leaves)
         self.can_fail = can_fail
@@ -106,10 +114,10 @@ class Outcomes:
         single = len(parents) == 1 and not self.endings[parents[0]].some_ok
         return "all_success" if not parents or (single and rule in _LIKE_ALL_SUCCESS_WITH_ONE_PARENT) else rule
 
-    def _cause(self, condition: Condition, origin: str, needs: int = 0) -> int:
+    def _cause(self, condition: Condition, origin: str, needs: int = 0, choices: Iterable[str] = ()) -> int:
         if condition == NEVER:
             return 0
-        self._causes.append(_Cause(condition, origin, needs))
+        self._causes.append(_Cause(condition, origin, needs, frozenset(choices)))
         return 1 << len(self._causes) - 1
 
     def _told(self) -> dict[str, int]:
@@ -122,8 +130,10 @@ class Outcomes:
             reached = self.graph.children[name] if near else self.graph.names(self.graph.below[name])
             whole = self._cause(holds(f"{ending.skip_list} is not empty"), name) if ending.reach == "descendants" else 0
             for other in reached:
-                if not (whole and self.tasks[other].is_teardown):
-                    told[other] |= whole or self._cause(holds(f"{ending.skip_list} contains {quote(other)}"), name)
+                choices = [one for one in ending.choices or () if other in skipped_by(self.graph, name, one)]
+                if not (whole and self.tasks[other].is_teardown) and (choices or not ending.choices):
+                    listed = holds(f"{ending.skip_list} contains {quote(other)}")
+                    told[other] |= whole or self._cause(listed, name, choices=choices)
         return told
 
     def _indirect_setups(self, name: str) -> list[str]:
@@ -138,7 +148,11 @@ class Outcomes:
     def _work_out(self, name: str) -> None:
         rule, parents, setups = self.rule[name], self.graph.parents[name], self._indirect_setups(name)
         strict = [*setups, *(parents if rule == "all_success" else ())]
-        bad = union(self.bad[other] for other in (*setups, *(parents if rule in _INHERITS_FAILURE else ())))
+        inherits = (*setups, *(parents if rule in _INHERITS_FAILURE else ()))
+        bad = union(self.bad[other] for other in inherits)
+        self._blocking[name] = union(
+            self.graph.bit[other] | (self._blocking if other in strict else self.bad)[other] for other in inherits
+        )
         skips = self.told[name] | union(self.skips[other] for other in strict)
         if rule != "all_success":
             bad |= self._cause(self._rule_fails(name), name)
@@ -160,9 +174,21 @@ class Outcomes:
             for at in positions(bad):
                 failure = self._causes[at]
                 if later & self.graph.bit[failure.origin] and not self.skips.get(failure.origin, 0) >> skip & 1:
-                    both = every([failure.condition, negated(cause.condition)])
-                    bad = bad & ~(1 << at) | self._cause(both, failure.origin, failure.needs or 1 << at)
+                    unskipped = self._given_failure(negated(cause.condition), cause, failure.needs or 1 << at)
+                    if unskipped != ALWAYS:
+                        both = every([failure.condition, unskipped])
+                        bad = bad & ~(1 << at) | self._cause(both, failure.origin, failure.needs or 1 << at)
         return bad
+
+    def _given_failure(self, unskipped: Condition, skip: _Cause, failure: int) -> Condition:
+        """A task that failed has run, which tells what a branch above it chose."""
+        failed = next(iter(self.graph.names(failure & (1 << len(self.graph.order)) - 1)), None)
+        if not (failed and skip.choices and self._sure[failed] & self.graph.bit[skip.origin]):
+            return unskipped
+        others = [self._causes[at] for at in positions(self.skips[failed])]
+        ruled_out = {choice for other in others if other.origin == skip.origin for choice in other.choices}
+        possible = (self.endings[skip.origin].choices or set()) - ruled_out
+        return NEVER if possible <= skip.choices else ALWAYS if possible.isdisjoint(skip.choices) else unskipped
 
     def _setups_of(self, name: str) -> list[str]:
         return [parent for parent in self.graph.parents[name] if self.tasks[parent].is_setup]
