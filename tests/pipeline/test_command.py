@@ -17,7 +17,9 @@ def test_the_summary(dag, command):
     dag("etl", MANUAL)
     status, out, err = command("migrate", "dags/etl.py", "-o", "kestra", "-n", "analytics")
     assert (status, err) == (0, "")
-    assert out.startswith("Migrated 1 DAG to kestra/, namespace analytics\n  manual  etl  flow.yaml  2 tasks: 1 exact, 1 m")
+    assert out.startswith(
+        "Migrated 1 DAG to kestra/, namespace analytics\n  manual  etl  flow.yaml  2 tasks: 1 exact, 1 m"
+    )
     assert "dags/etl.py:17 (job)" in out and "Read as Airflow 2" in out
     assert out.endswith("airflow2kestra check kestra\n")
 

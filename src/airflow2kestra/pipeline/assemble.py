@@ -63,11 +63,13 @@ def manifest_of(
 ) -> Manifest:
     """migration.json, but for `root` and `hashes`, which depend on the folder."""
     paths, mark = built.paths, settings.settings_digest(options, read)
-    entries = {dag: kept.get(dag, item.entry) | {"settings": mark} for dag, item in built.converted.items()}
+    entries: dict[str, Entry] = {
+        dag: kept.get(dag, item.entry) | {"settings": mark} for dag, item in built.converted.items()
+    }
     for dag in built.duplicates.keys() & entries.keys():
         entries[dag] = _with_duplicates(entries[dag], map(paths.relative, built.duplicates[dag]), built.lines[dag])
     entries = dict(sorted((kept | entries).items()))
-    plan = waves.plan({dag: [link["dag_id"] for link in entry.get("links", ())] for dag, entry in entries.items()})
+    plan = waves.plan({dag: [link["dag_id"] for link in entry.get("links") or []] for dag, entry in entries.items()})
     wave_of = {dag: wave["number"] for wave in plan for dag in wave["dags"]}
 
     notes = dict(earlier.manifest.get("notes", {}))

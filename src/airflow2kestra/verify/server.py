@@ -162,6 +162,6 @@ class Server:
 
 def _unbounded(node: Json) -> Json:
     """The trigger without its start and end dates, since a backfill can only reach the past."""
-    kept = {key: node[key] for key in ("id", "type", "cron", "withSeconds", "timezone", "inputs") if key in node}
+    kept: Json = {key: node[key] for key in ("type", "cron", "withSeconds", "timezone", "inputs") if key in node}
     kept |= {"id": "schedule", "recoverMissedSchedules": "NONE", "allowConcurrent": True}
     return kept | schedule.without_bounds(node)

@@ -55,7 +55,7 @@ def render(
 
 
 def script_job(folder: Path, entry: Json, name: str, renderings: list[Rendering], scratch: Path) -> Json | None:
-    """The job that renders the task's templates in its script, in a copy of its files. None if it has no such script."""
+    """The job that renders the task's templates in its script, in a copy of its files, if it has a script."""
     script = entry["tasks"][name].get("script")
     if script not in entry["files"] or not renderings or not _only_hands_to_runner(folder / script):
         return None

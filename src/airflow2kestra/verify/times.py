@@ -14,7 +14,8 @@ _DATE = r"\(trigger\.date \| timestamp\) [<>] \('[^']+' \| timestamp\)"
 _TEST = (
     r"\(trigger\.date \| timestamp\) % \d+ == \d+"
     r"|\(trigger\.date \| date\('EEE', timeZone='ZONE', locale='en'\)\) == '\w{3}'"
-    r"|\(trigger\.date \| date\('yyyy-MM-dd', timeZone='ZONE'\) \| dateAdd\((\d+), 'DAYS', format='d'\) \| number\) <= \1"
+    r"|\(trigger\.date \| date\('yyyy-MM-dd', timeZone='ZONE'\) \| "
+    r"dateAdd\((\d+), 'DAYS', format='d'\) \| number\) <= \1"
 )
 _NOT_BY_THE_CLOCK = re.compile("Asset|Dataset")
 

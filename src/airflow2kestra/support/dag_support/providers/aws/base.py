@@ -20,7 +20,7 @@ class AwsBaseHook(BaseHook):
     conn_name_attr = "aws_conn_id"
     default_conn_name = "aws_default"
     conn_type = "aws"
-    optional_connections = ("aws_conn_id",)
+    optional_connections: Sequence[str] = ("aws_conn_id",)
     requires: Sequence[str] = ("boto3",)
     checked = "source"
     client_type: str | None = None
@@ -157,7 +157,7 @@ AwsGenericHook = AwsBaseHook
 @declared
 class AwsBaseOperator(BaseOperator):
     template_fields: Sequence[str] = ("aws_conn_id", "region_name", "verify")
-    optional_connections = ("aws_conn_id",)
+    optional_connections: Sequence[str] = ("aws_conn_id",)
     requires: Sequence[str] = AwsBaseHook.requires
     checked = "source"
     aws_hook_class: Any = AwsBaseHook

@@ -21,7 +21,7 @@ _TYPES = {"json": "application/json", "csv": "text/csv", "parquet": "application
 class BaseSQLToGCSOperator(GoogleCloudBaseOperator):
     template_fields: Sequence[str] = _fields("sql", "bucket", "filename", "schema_filename", "schema", "parameters")
     template_ext: Sequence[str] = (".sql",)
-    requires = (*GCSHook.requires, "pyarrow")
+    requires: Sequence[str] = (*GCSHook.requires, "pyarrow")
 
     sql: str
     bucket: str
