@@ -11,9 +11,10 @@ from airflow2kestra.model.flow import Flow, FlowTask, Node
 from airflow2kestra.operators import rules
 from airflow2kestra.operators.job import Build, Job, library_folder
 from airflow2kestra.operators.placeholder import placeholder, shown_arguments
-from airflow2kestra.passes import assemble, dag_options, loops, task_options
+from airflow2kestra.passes import after_run, assemble, dag_options, loops, task_options
+from airflow2kestra.passes.asset_triggers import asset_triggers
 from airflow2kestra.passes.estate import Estate, Outline, outline
-from airflow2kestra.passes.schedule import time_triggers
+from airflow2kestra.passes.schedule import Triggers, time_triggers
 from airflow2kestra.support import index
 
 __all__ = ["Estate", "Outline", "compile_dag", "outline", "shared_files"]
@@ -28,11 +29,14 @@ def compile_dag(dag: Dag, source: SourceFile, estate: Estate) -> Flow:
     flow.findings += [finding for finding in dag.findings if not (finding.task and finding.grade == "manual")]
     for name in build.graph.order:
         _plan(build, name)
+    callbacks = after_run.callbacks(build)
     for name in build.graph.order:
         _finish(build, name)
     assembly = assemble.Assembly(build)
     tasks = assembly.tasks()
-    triggers = time_triggers(dag, build.options)
+    after = assembly.records.after_run(assembly.outcomes)
+    after += [callback.node(assembly.outcomes) for callback in callbacks] + after_run.alerts(build, assembly.outcomes)
+    triggers = Triggers() if dag.parent else time_triggers(dag, build.options)
     flow.findings += [*triggers.findings, *build.expressions.findings]
     flow.notes |= triggers.notes
     if triggers.tied:
@@ -41,9 +45,10 @@ def compile_dag(dag: Dag, source: SourceFile, estate: Estate) -> Flow:
         **dag_options.heading(build),
         "inputs": build.expressions.inputs(),
         "variables": build.expressions.variables(),
-        **dag_options.limits(build, set()),
+        **dag_options.limits(build, set(after_run.CALLBACKS)),
         "tasks": tasks,
-        "triggers": triggers.nodes,
+        "afterExecution": after,
+        "triggers": triggers.nodes + asset_triggers(build),
     }
     flow.document = {name: value for name, value in document.items() if value}
     flow.inputs = build.expressions.input_ids

@@ -8,8 +8,8 @@ _RESERVED_FLOWS = {"pause", "resume", "force-run", "change-status", "kill", "exe
 _RESERVED_FLOWS |= {"disable", "enable"}
 
 
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:6]
+def digest(text: str, length: int = 6) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 def ascii_name(text: str, allowed: str, fallback: str, limit: int = 100) -> str:

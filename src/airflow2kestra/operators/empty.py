@@ -1,4 +1,4 @@
-"""EmptyOperator and DummyOperator."""
+"""EmptyOperator, DummyOperator and ExternalTaskMarker."""
 
 from airflow2kestra.operators.job import Declined, Job
 from airflow2kestra.operators.work import CORE, Work
@@ -13,3 +13,9 @@ def empty(job: Job) -> Work:
         raise Declined
     node = {"id": job.id, "type": f"{CORE}log.Log", "message": escape(job.task.id)}
     return Work("native", [node], can_fail=False, carries=set(CALLBACKS))
+
+
+def marker(job: Job) -> Work:
+    job.ignore("external_dag_id", "external_task_id", "execution_date", "logical_date", "recursion_depth")
+    job.review("external-task", "Clearing it on Airflow also cleared a task of another DAG. Restart that flow by hand.")
+    return empty(job)

@@ -11,7 +11,7 @@ from airflow2kestra.lift import Callee, call_text
 from airflow2kestra.lift.layout import string
 from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.model.values import RETURN_VALUE, Value
-from airflow2kestra.operators import isolated, mapping, python, sensors, settings
+from airflow2kestra.operators import external_task, isolated, mapping, python, sensors, settings
 from airflow2kestra.operators.context import Context
 from airflow2kestra.operators.job import Declined, Job
 from airflow2kestra.operators.scripts import PythonTask, support_class
@@ -101,6 +101,8 @@ class _Operator:
         work.xcom_packages = python.xcom_packages(script.usage.packages)
         if looped:
             sensors.loop(job, work, given)
+        if hasattr(known, "wanted_dates"):
+            external_task.feed(job, work)
         if not job.mapped:
             self.task.store_variables(work)
 

@@ -28,6 +28,10 @@ class Build:
         self.flow = Flow(dag.id, estate.flow_id(dag.id), source.path, {})
         self.graph = waits(dag)
         self.expressions = Expressions(dag, self.options)
+        if any(start.conf for start in estate.starts[dag.id]):
+            self.expressions.accept_conf()
+        if any(start.logical_date for start in estate.starts[dag.id]):
+            self.expressions.accept_logical_date()
         self.jobs: dict[str, Job] = {}
         self.works: dict[str, Work] = {}
         self.folder = "scripts" if estate.single else f"scripts/{self.flow.id}"
@@ -111,7 +115,10 @@ class Job:
     def __init__(self, build: Build, task: Task) -> None:
         self.build, self.task = build, task
         self.dag, self.source, self.options = build.dag, build.source, build.options
-        self.id = build.id_for(task.id, task.id)
+        inside = task.id in self.dag.tasks and self.dag.tasks[task.id] is task  # else it comes after the whole run
+        self.id = build.id_for(task.id, task.id) if inside else task.id
+        self.above = build.graph.above[task.id] if inside else build.graph.mask(build.graph.order)
+        self.sure = build.sure[task.id] if inside else 0
         self.scope = build.expressions.scope(task, self._xcom)
         self.needs, self.findings = self.scope.needs, self.scope.findings
         self.arguments: dict[str, Value] = task.arguments | task.assigned
@@ -143,7 +150,7 @@ class Job:
 
     def producer(self, task_id: str) -> Work | None:
         """The work of a task whose XComs this one can see."""
-        if self.build.graph.follows(self.task.id, task_id):
+        if self.above & self.build.graph.bit.get(task_id, 0):
             return self.build.works[task_id]
         if task_id in self.dag.tasks and task_id != self.task.id:
             self.review(
@@ -162,14 +169,13 @@ class Job:
         if found is None:
             return None
         self.pulled.append((task_id, key))
-        sure = self.build.sure[self.task.id] & self.build.graph.bit[task_id]
-        return found if sure else replace(found, optional=True)
+        return found if self.sure & self.build.graph.bit[task_id] else replace(found, optional=True)
 
     def pulls(self, pulls: Iterable[Pull]) -> list[tuple[str, str | None]]:
         """The tasks and keys that these pulls may mean, in a fixed order. No task id means any task above."""
         graph, found = self.build.graph, set[tuple[str, str | None]]()
         for pull in pulls:
-            names = [pull.task_id] if pull.task_id else graph.names(graph.above[self.task.id])
+            names = [pull.task_id] if pull.task_id else graph.names(self.above)
             found.update((name, pull.key) for name in names)
         return sorted(found, key=lambda pair: (graph.bit.get(pair[0], 0), pair[0], pair[1] or ""))
 

@@ -47,7 +47,7 @@ def _kind(job: Job, value: Value) -> Kind:
     if isinstance(value, Output):
         work = job.build.works.get(value.task_id)
         found = work.offer(value.key) if work and not work.instances else None
-        sure = job.build.sure[job.task.id] & job.build.graph.bit.get(value.task_id, 0)
+        sure = job.sure & job.build.graph.bit.get(value.task_id, 0)
         if not found or found.kind in _TYPED:
             return found.kind if found else "any"
         return found.kind if sure and not found.optional else "json"

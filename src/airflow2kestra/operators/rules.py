@@ -20,9 +20,13 @@ RULES = {
     "DummyOperator": "empty:empty",
     "EmptyOperator": "empty:empty",
     "ExternalPythonOperator": "python:plain_script",
+    "ExternalTaskMarker": "empty:marker",
+    "ExternalTaskSensor": "external_task:sensor",
     "PythonOperator": "python:plain_script",
     "PythonVirtualenvOperator": "python:plain_script",
     "ShortCircuitOperator": "python:plain_script",
+    "SubDagOperator": "subflow:subdag",
+    "TriggerDagRunOperator": "subflow:trigger_dag_run",
 }
 _GENERAL = ("generic:operator_script", "generic:bridge")
 

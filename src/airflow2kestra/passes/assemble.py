@@ -18,6 +18,7 @@ from airflow2kestra.passes.graph import Graph, union
 from airflow2kestra.passes.layout import Block
 from airflow2kestra.passes.loops import Loop, running_limit
 from airflow2kestra.passes.outcomes import Outcomes
+from airflow2kestra.passes.run_records import Records
 from airflow2kestra.pebble.syntax import escape, printed
 
 _DEEPEST_IF = 3
@@ -39,6 +40,7 @@ class Assembly:
         self.outcomes = Outcomes(build.graph, build.dag.tasks, endings)
         self.exact_waits = not self._added_waits()
         self.limit = running_limit(build)
+        self.records = Records(build)
         self.tolerated = 0
         self.steps: dict[str, list[str]] = {}
         self._groups = {frozenset(group.tasks): name for name, group in build.dag.groups.items()}
@@ -258,6 +260,10 @@ class Assembly:
         self.steps |= {name: [*around, build.jobs[name].id] if loop else ids(steps) for name in names}
         if stop and soft != NEVER:
             steps.append(self._fail(f"{loop.id if loop else job.id}_check", soft, f"The task {unit} has failed."))
+        for name in names:
+            steps += self.records.after_task(
+                name, self.outcomes.endings[name], plain=not loop and (stop or soft == NEVER)
+            )
         guard, tolerant = self._guard(unit, known), failing and not stop
         if guard != ALWAYS or tolerant:
             node = guarded(self._wrapped(steps, f"{job.id}_steps"), guard)

@@ -52,7 +52,10 @@ class Expressions:
 
     def inputs(self) -> list[Node]:
         extra = [dict(node) for node in (inputs.CONF, inputs.LOGICAL_DATE) if node["id"] in self._inputs]
-        return [found.node for found in self.params.values()] + extra
+        nodes = [found.node for found in self.params.values()]
+        if self.conf_from_parent:  # which may be where a param without a default arrives
+            nodes = [node if "defaults" in node else node | {"required": False} for node in nodes]
+        return nodes + extra
 
     def variables(self) -> dict[str, str]:
         return dict(sorted(self._variables.items()))

@@ -51,6 +51,10 @@ class Scope(Reads):
         """Property text that renders to the JSON of the value."""
         return property_text(self._json(value, template, name))
 
+    def expression(self, value: Value, template: bool = True, name: str = "") -> str:
+        """An expression for Python's `str` of the value."""
+        return dynamic(self.as_text(self._term(value, template, name))).code
+
     def context(self, key: str, optional: bool = False) -> str:
         """A context value, as the text that a template prints. An `optional` date is null where the run has none."""
         code = dynamic(self.as_text(lookup(self, key))).code

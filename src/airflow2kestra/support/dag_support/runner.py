@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, Callable
 
 from . import _execution, _kestra, _mapping, _results, _time
-from .context import _build, context_to_airflow_vars, determine_kwargs
+from .context import _build, context_to_airflow_vars
 from .dagrun import DagRun
 from .exceptions import AirflowFailException, AirflowRescheduleException, AirflowSensorTimeout, AirflowSkipException
 from .logs import configure_logging
@@ -92,6 +92,9 @@ def run(
 
     if mapped and "--indexes" in sys.argv[1:]:
         _kestra.tell(outputs={"indexes": list(range(expansion().count()))})
+        return
+    if hasattr(task, "wanted_dates") and "--dates" in sys.argv[1:]:
+        _kestra.tell(outputs={"dates": task.wanted_dates(context)})
         return
 
     error: BaseException | None = None
@@ -189,19 +192,11 @@ def run_callbacks(dag: DAG, callbacks: Any, state: str) -> None:
     _call_back(callbacks, context)
 
 
-def external_dates(function: Callable[..., Any]) -> Callable[[Any], list[str]]:
-    """An output: the logical dates that an ExternalTaskSensor's `execution_date_fn` asks for."""
+def as_text(value: Any, template: bool = True, as_json: bool = False) -> Callable[[Any], str]:
+    """An output: the value as an operator would see it, spelt for a property of a Kestra task."""
 
-    def dates(context: Any) -> list[str]:
-        own = context.get("logical_date") or _time.rich(context["dag_run"].run_after)
-        others = {key: value for key, value in context.items() if key not in ("execution_date", "logical_date")}
-        if context["dag"].airflow == 1:
-            asked = function(*(own, context)[: function.__code__.co_argcount])
-        else:
-            asked = function(own, **determine_kwargs(function, [own], others))
-        moments = [
-            m if m.tzinfo else m.replace(tzinfo=_time.UTC) for m in (asked if isinstance(asked, list) else [asked])
-        ]
-        return [moment.astimezone(_time.UTC).strftime("%Y%m%dT%H%M%S") for moment in moments]
+    def text(context: Any) -> str:
+        found = context["task"].render_template(value, context) if template else value
+        return json.dumps(found) if as_json else str(found)
 
-    return dates
+    return text

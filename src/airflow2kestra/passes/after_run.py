@@ -1,0 +1,118 @@
+"""What Airflow does around a whole run: the DAG's callbacks, and mail about failed tasks."""
+
+import re
+from dataclasses import replace
+
+from airflow2kestra.lift import call_text
+from airflow2kestra.lift.layout import string
+from airflow2kestra.model.dag import Task
+from airflow2kestra.model.findings import Unsupported
+from airflow2kestra.model.flow import Node
+from airflow2kestra.model.values import Value
+from airflow2kestra.operators import mail
+from airflow2kestra.operators.context import Context
+from airflow2kestra.operators.job import Build, Job
+from airflow2kestra.operators.scripts import PythonTask, json_object
+from airflow2kestra.passes import conditions
+from airflow2kestra.passes.outcomes import Outcomes
+from airflow2kestra.passes.run_records import RUN_SUCCEEDED
+from airflow2kestra.pebble import Untranslatable
+from airflow2kestra.pebble.syntax import escape, printed
+
+CALLBACKS = {"on_success_callback": "success", "on_failure_callback": "failed"}
+_RUN_IF = {"success": RUN_SUCCEEDED, "failed": f"not ({RUN_SUCCEEDED})"}
+
+
+def _job(build: Build, name: str) -> Job:
+    """A job that comes after every task."""
+    return Job(build, Task(build.new_id(name), "", "", build.dag.place))
+
+
+def _keep(build: Build, job: Job) -> None:
+    job.findings[:] = [replace(finding, task=None) for finding in job.findings]
+    build.keep(job)
+
+
+class Callback:
+    """One of the DAG's callbacks. It is planned before tasks are finished, since it may read their XComs."""
+
+    def __init__(self, build: Build, name: str) -> None:
+        self.build, self.name, self.job = build, name, _job(build, name.removesuffix("_callback"))
+        self.task = PythonTask(self.job)
+        self.context, script, value = Context(self.task), self.task.script, build.dag.options[name]
+        callbacks = script.expression(value, name)
+        self.context.render(value)
+        call = call_text(script.support("run_callbacks"), ["dag", callbacks, string(CALLBACKS[name])], {})
+        self.main = [self.context.dag_line(), call]
+        self.context.xcom_inputs()
+        self.context.run_file({})
+        self.task.check()
+        for producer, key in self.job.pulled:
+            build.works[producer].consumed.add(key)
+
+    def node(self, outcomes: Outcomes) -> Node:
+        if self.context.reads_states or self.context.words & {"ti", "task_instance", "task"}:
+            words = {name: outcomes.word(name, 0, self.context.reads_states) for name in self.build.graph.order}
+            states = json_object({name: f'"{printed(word)}"' for name, word in words.items()})
+            self.task.input_files["kestra/states.json"] = states if words else "{}"
+        self.task.write(self.main, f"The {self.name}")
+        _keep(self.build, self.job)
+        return self.task.node | {"runIf": printed(_RUN_IF[CALLBACKS[self.name]])}
+
+
+def callbacks(build: Build) -> list[Callback]:
+    found = []
+    for name in filter(build.dag.options.get, CALLBACKS):
+        try:
+            found.append(Callback(build, name))
+        except (Unsupported, Untranslatable) as error:
+            build.review("callback", f"The DAG's {name} is not carried. {error}")
+    return found
+
+
+def alerts(build: Build, outcomes: Outcomes) -> list[Node]:
+    """One mail for each list of recipients, when one of their tasks has failed."""
+    lists: dict[str, tuple[Value, list[str]]] = {}
+    on_retry = False
+    for name, task in build.dag.tasks.items():
+        if not (to := task.options.get("email")):
+            continue
+        on_retry |= bool(task.retries and _wanted(build, task, "retry"))
+        if _wanted(build, task, "failure") and outcomes.endings[name].failed != conditions.NEVER:
+            lists.setdefault(repr(to), (to, []))[1].append(name)
+    if on_retry:
+        build.review("email", "email_on_retry is not carried: Kestra sends nothing between the tries of a task.")
+    nodes = []
+    for to, names in lists.values():
+        job = _job(build, "email_on_failure")
+        try:
+            recipients = mail.recipients(job, to)
+        except Untranslatable as error:
+            build.review("email", f"email_on_failure is not carried: its recipients are {error}.")
+            continue
+        failed = {name: outcomes.endings[name].failed for name in names}
+        lines = "".join(
+            f"{{% if {conditions.code(test)} %}}{escape(name)}\n{{% endif %}}" for name, test in failed.items()
+        )
+        nodes.append(
+            {
+                "id": job.id,
+                "runIf": conditions.text(conditions.some(failed.values())),
+                **mail.server(job, "smtp_default"),
+                "to": recipients,
+                "subject": "Kestra alert: a task of {{ flow.id }} has failed",
+                "plainTextContent": f"These tasks have failed in the execution {{{{ execution.id }}}}:\n{lines}",
+            }
+        )
+        job.review(
+            "email",
+            "email_on_failure is one mail when the run has ended, and not one for each task. It is sent through the "
+            "connection smtp_default, since Kestra has no [smtp] settings: provide it, with from_email in its extra.",
+        )
+        _keep(build, job)
+    return nodes
+
+
+def _wanted(build: Build, task: Task, event: str) -> bool:
+    default = not re.fullmatch("(?i)f|false|0", build.dag.config.get(f"email.default_email_on_{event}", ""))
+    return bool(task.options.get(f"email_on_{event}", default))
