@@ -36,7 +36,7 @@ def error(status, kind):
 
 class Api:
     """A step is a (status, body), or a function that gives one. `hooks` are the bodies that were posted to
-    /webhooks/, and `others` the paths of any other requests."""
+    /robot/send, and `others` the paths of any other requests."""
 
     def __init__(self):
         self.steps, self.requests, self.hooks, self.others = [], [], [], []
@@ -47,9 +47,9 @@ class Api:
                 body = self.rfile.read(int(self.headers.get("content-length", 0)))
                 if self.path == "/v1/messages":
                     status, answer = api._next(json.loads(body))
-                elif self.path.startswith("/webhooks/"):
+                elif self.path.startswith("/robot/send?"):
                     api.hooks.append(json.loads(body))
-                    status, answer = 200, {}
+                    status, answer = 200, {"errcode": 0}
                 else:
                     api.others.append(self.path)
                     status, answer = error(404, "not_found_error")

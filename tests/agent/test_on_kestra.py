@@ -45,7 +45,7 @@ def test_a_deploy_waits_for_the_person_and_leaves_triggers_off(api, project, spa
 
 def test_a_task_that_the_model_wrote_runs_between_the_compilers(api, project, space):
     """The example's draft. Its connection is given in place, since a server reads secrets only when it starts."""
-    connection = json.dumps({"host": api.url, "extra_dejson": {"webhook_endpoint": "webhooks/1/a"}}, indent=1)
+    connection = json.dumps({"host": api.url, "password": ""})
     task = TASK.replace("\"{{ secret('CONN_TEAM_CHAT') }}\"", json.dumps(connection))
     task += "  taskRunner:\n    type: io.kestra.plugin.core.runner.Process\n"
     draft = "dags/kestra-migrate/.drafts/row_counts/announce"
@@ -61,5 +61,5 @@ def test_a_task_that_the_model_wrote_runs_between_the_compilers(api, project, sp
     migration = blocks.Migration(result.output, manifest.load(result.output))
     execution = blocks.wait(blocks.start(migration, "row_counts", logical_date="2026-03-05T06:00:00Z"))
     assert execution["state"]["current"] == "SUCCESS"
-    content = "**Rows loaded for 2026-03-05**\norders: 1,250\nrefunds: 31"
-    assert api.hooks == [{"username": "warehouse", "tts": False, "content": content}]
+    content = "Rows loaded for 2026-03-05\norders: 1,250\nrefunds: 31"
+    assert [hook["text"] for hook in api.hooks] == [{"content": content}]

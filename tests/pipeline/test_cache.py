@@ -50,6 +50,11 @@ def test_a_new_dag_changes_the_one_that_waits_for_it(rerun, dag):
     assert rerun() == 1
 
 
+def test_a_new_file_that_shows_another_airflow_spoils_everything(rerun, dags):
+    (dags / "new.py").write_text('from airflow.sdk import DAG\nwith DAG("new"):\n    pass\n')
+    assert rerun() == 5
+
+
 def test_other_options(rerun):
     assert rerun(options=Options(runner="process")) == 4
 

@@ -66,8 +66,7 @@ def test_a_bad_file_stops_no_other_and_keeps_its_earlier_flow(dag, dags, out):
 
 
 def test_nothing_is_written_without_a_flow(dag, dags, out):
-    with pytest.raises(UserError, match="no DAG was found"):
-        migrate([dags], out)
+    assert "no DAG files were found" in migrate([dags], out).errors[0]["message"]
     assert migrate([dag("a", "(")], out).errors
     assert not out.exists()
 

@@ -60,11 +60,13 @@ def test_the_index_lists_every_example():
 
 def test_the_pandas_pipeline_has_no_guard_and_no_support_file():
     files = output(EXAMPLES / "pandas-pipeline")
-    tasks = ["fetch_products", "fetch_users", "report", "summarise_products", "summarise_users"]
+    tasks = ["fetch_carts", "fetch_products", "report", "summarise_sales", "summarise_stock"]
     assert sorted(files) == ["flow.yaml", "migration.json", "report.md", *(f"scripts/{task}.py" for task in tasks)]
     assert not re.search("runIf|allowFailure|core.flow.If|execution.Fail|variables:", files["flow.yaml"])
     assert not any("dag_support" in text for text in files.values())
-    parallel, last = yaml.safe_load(files["flow.yaml"])["tasks"]
-    chains = [[task["id"] for task in chain["tasks"]] for chain in parallel["tasks"]]
-    assert (parallel["type"], last["id"]) == ("io.kestra.plugin.core.flow.Parallel", "report")
-    assert chains == [["fetch_products", "summarise_products"], ["fetch_users", "summarise_users"]]
+    *stages, last = yaml.safe_load(files["flow.yaml"])["tasks"]
+    assert ({stage["type"] for stage in stages}, last["id"]) == ({"io.kestra.plugin.core.flow.Parallel"}, "report")
+    assert [[task["id"] for task in stage["tasks"]] for stage in stages] == [
+        ["fetch_products", "fetch_carts"],
+        ["summarise_sales", "summarise_stock"],
+    ]

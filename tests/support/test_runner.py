@@ -78,16 +78,13 @@ def test_a_key_alone_finds_the_task_furthest_down(task):
 
 def test_outputs_are_rendered_or_computed(task):
     script = """
-        from datetime import timedelta
-        def both(day, params):
-            return [day.in_timezone("Asia/Tokyo"), day - timedelta(hours=params["back"])]
         dag = DAG("d", airflow=3, renderer=render, params={"back": 12})
-        outputs = {"conf": {"day": "{{ ds }}", "n": 1}, "dates": external_dates(both)}
+        outputs = {"conf": {"day": "{{ ds }}", "n": 1}, "text": as_text(["{{ params.back }}", None], as_json=True)}
         run(EmptyOperator(task_id="t", dag=dag), outputs=outputs)
     """
     assert task(script, run={"trigger": {"date": "2026-03-02T09:00:00+09:00"}}).outputs == {
         "conf": {"day": "2026-03-02", "n": 1},
-        "dates": ["20260302T000000", "20260301T120000"],
+        "text": '["12", null]',
     }
 
 

@@ -1,5 +1,5 @@
 from airflow.models import BaseOperator
-from airflow.providers.discord.hooks.discord_webhook import DiscordWebhookHook
+from airflow.providers.dingding.hooks.dingding import DingdingHook
 
 
 class AnnounceOperator(BaseOperator):
@@ -15,6 +15,6 @@ class AnnounceOperator(BaseOperator):
 
     def execute(self, context):
         counts = context["ti"].xcom_pull(task_ids=self.counts_from)
-        lines = [f"**{self.title}**", *(f"{table}: {rows:,}" for table, rows in sorted(counts.items()))]
-        DiscordWebhookHook(http_conn_id=self.conn_id, message="\n".join(lines), username="warehouse").execute()
+        lines = [self.title, *(f"{table}: {rows:,}" for table, rows in sorted(counts.items()))]
+        DingdingHook(dingding_conn_id=self.conn_id, message="\n".join(lines)).send()
         return sum(counts.values())

@@ -1,4 +1,4 @@
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import pandas as pd
 import requests
@@ -8,12 +8,12 @@ API = "https://dummyjson.com"
 
 
 @dag(
-    description="Summarise the shop's products and customers",
+    description="Summarise the shop's sales and stock",
     schedule="@daily",
     start_date=datetime(2026, 1, 1),
     catchup=False,
     tags=["shop"],
-    default_args={"owner": "analytics", "retries": 2, "retry_delay": timedelta(minutes=5)},
+    default_args={"owner": "analytics"},
 )
 def ingest_pipeline():
     @task
@@ -24,30 +24,31 @@ def ingest_pipeline():
         return response.json()["products"]
 
     @task
-    def fetch_users():
-        response = requests.get(f"{API}/users", params={"limit": 0}, timeout=30)
+    def fetch_carts():
+        response = requests.get(f"{API}/carts", params={"limit": 0}, timeout=30)
         response.raise_for_status()
-        return response.json()["users"]
+        return [line for cart in response.json()["carts"] for line in cart["products"]]
 
     @task
-    def summarise_products(products):
-        frame = pd.DataFrame(products)
-        frame["value"] = frame["price"] * frame["stock"]
-        by_category = frame.groupby("category")["value"].sum().round(2)
+    def summarise_sales(products, lines):
+        frame = pd.DataFrame(lines).merge(pd.DataFrame(products)[["id", "category"]], on="id")
+        by_category = frame.groupby("category")["total"].sum().round(2)
         return {category: float(value) for category, value in by_category.nlargest(5).items()}
 
     @task
-    def summarise_users(users):
-        frame = pd.DataFrame(users)
-        return {"count": len(frame), "median_age": float(frame["age"].median())}
+    def summarise_stock(products, lines):
+        ordered = pd.DataFrame(lines).groupby("id")["quantity"].sum()
+        stock = pd.DataFrame(products).set_index("id")["stock"]
+        return {"products": len(stock), "short": int((stock.sub(ordered, fill_value=0) < 0).sum())}
 
-    @task
-    def report(stock, customers):
-        print(f"{customers['count']} customers, median age {customers['median_age']:g}")
-        for category, value in stock.items():
-            print(f"{category}: {value:,.2f} in stock")
+    @task(retries=2)
+    def report(sales, stock):
+        print(f"{stock['short']} of {stock['products']} products are short")
+        for category, value in sales.items():
+            print(f"{category}: {value:,.2f} in carts")
 
-    report(summarise_products(fetch_products()), summarise_users(fetch_users()))
+    products, lines = fetch_products(), fetch_carts()
+    report(summarise_sales(products, lines), summarise_stock(products, lines))
 
 
 ingest_pipeline()

@@ -188,7 +188,8 @@ class _Checker:
         patterns = [scalar.text for scalar in tree.scalars(other.get("outputFiles"))]
         if file is None or "outputDir" in own or any("{{" in pattern for pattern in patterns):
             return
-        if not patterns and not other.type.startswith((CORE, "io.kestra.plugin.scripts.")):
+        placeholder = other.type == f"{CORE}execution.Fail" and "Not migrated: " in own  # nothing runs after it
+        if placeholder or (not patterns and not other.type.startswith((CORE, "io.kestra.plugin.scripts."))):
             return
         if not any(file == pattern or matches(f"glob:**/{pattern.removeprefix('./')}", file) for pattern in patterns):
             remedy = suggestion(file, patterns, f"add it to `outputFiles` of `{other.id}`, and write it there")

@@ -93,14 +93,12 @@ class Client:
 
     def save_flow(self, namespace: str, flow_id: str, source: str) -> Json:
         def save() -> requests.Response:
-            try:
-                return self.send("PUT", self._flow(namespace, flow_id), data=source.encode(), headers=_YAML)
-            except Refused as error:
-                if error.status != 404:
-                    raise
-            return self.send("POST", f"{self.base}/flows", data=source.encode(), headers=_YAML)
+            # A PUT of a flow that is not there can make Kestra 1.3 loop until its heap is full (Kestra issue 17620).
+            if self.flow(namespace, flow_id) is None:
+                return self.send("POST", f"{self.base}/flows", data=source.encode(), headers=_YAML)
+            return self.send("PUT", self._flow(namespace, flow_id), data=source.encode(), headers=_YAML)
 
-        # Retried as a pair: where only the answer to the POST was lost, the next PUT finds the flow.
+        # Retried as a pair: where only the answer to the POST was lost, the next try finds the flow.
         return dict(self._json(_retried(save)))
 
     def delete_flow(self, namespace: str, flow_id: str) -> None:

@@ -33,14 +33,14 @@ def bash(job: Job) -> Work:
     job.ignore("output_encoding", "provide_context")
     inherits = env is None or job.take("append_env")
     job.ignore("append_env")
-    given = {name: job.scope.text(value, name=name) for name, value in (env or {}).items()}
+    given = {name: job.scope.env(value, name=name) for name, value in (env or {}).items()}
     inherited, before = surroundings(job, source, set(given), inherits)
     text = job.scope.text(command, name="bash_command").lstrip("\n")
     enter = []
     if isinstance(cwd, str | PurePosixPath) and "{" not in str(cwd):
         enter = [f"cd {escape(shlex.quote(str(cwd)))} || exit 1"]
     elif cwd is not None:
-        given["TASK_CWD"], enter = job.scope.text(cwd, name="cwd"), ['cd "$TASK_CWD" || exit 1']
+        given["TASK_CWD"], enter = job.scope.env(cwd, name="cwd"), ['cd "$TASK_CWD" || exit 1']
     runner = host.runner(job, shell_text.programs(source), host_paths(source, cwd, env))
     codes = skip_codes(job, source)
     pushes = job.take("xcom_push") or (job.dag.airflow != "1.10" and job.task.options.get("do_xcom_push", True))
@@ -55,7 +55,9 @@ def bash(job: Job) -> Work:
         kept = file if work.consumed and pushes else ""
         node.update(runner or {"containerImage": job.options.image})
         node.update({"interpreter": ["/bin/bash", "-c"], "failFast": False})
-        node.update(({"outputFiles": [kept]} if kept else {}) | host.env_property(inherited | given))
+        node.update(
+            ({"outputFiles": [kept]} if kept else {}) | ({"env": inherited | given} if inherited or given else {})
+        )
         wrapped = kept or codes
         node.update({"beforeCommands": lines} if (lines := [*before, *([] if wrapped else enter)]) else {})
         node["commands"] = [_watched("\n".join([*enter, text]), kept, codes) if wrapped else text]
@@ -94,7 +96,7 @@ def surroundings(job: Job, source: str, given: set[str], inherits: bool) -> tupl
     """What the command gets from the worker's environment, and from what the DAG file put there."""
     if not inherits:
         return {}, []
-    parsed = {name: job.scope.text(value, False, name) for name, value in job.dag.environment.items()}
+    parsed = {name: job.scope.env(value, False, name) for name, value in job.dag.environment.items()}
     env, before = host.server_environment(job, dict.fromkeys(shell_text.variables(source) - given - parsed.keys()))
     return env | parsed, before
 

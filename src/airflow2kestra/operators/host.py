@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from airflow2kestra import credentials
 from airflow2kestra.model.flow import Node
 from airflow2kestra.operators.job import Job
-from airflow2kestra.pebble.syntax import either, member, printed, quote
+from airflow2kestra.pebble.syntax import either, for_two_passes, member, printed, quote
 
 PROCESS = "io.kestra.plugin.core.runner.Process"
 # What the default image has: bash's own words, and the programs of Debian's buildpack-deps and of Python.
@@ -51,10 +51,10 @@ def server_environment(job: Job, defaults: dict[str, str | None]) -> tuple[dict[
         if name in _OF_THE_PROCESS or name.startswith("AIRFLOW_CTX_") or not name.isidentifier():
             continue
         if credentials.sensitive(name):
-            env[name] = printed(job.scope.environment(name, optional=default is not None))
+            env[name] = printed(for_two_passes(job.scope.environment(name, optional=default is not None)))
             continue
         job.scope.environment(name, optional=True)
-        env[name] = printed(either(member("envs", name.lower()), quote(default or "")))
+        env[name] = printed(for_two_passes(either(member("envs", name.lower()), quote(default or ""))))
         if default is None:
             before.append(f'[ -n "${name}" ] || unset {shlex.quote(name)}')
         job.notes["environment"] = (
@@ -62,7 +62,3 @@ def server_environment(job: Job, defaults: dict[str, str | None]) -> tuple[dict[
             "name. Set those that Airflow's workers had."
         )
     return env, before
-
-
-def env_property(env: dict[str, str]) -> Node:
-    return {"env": env} if env else {}

@@ -1,11 +1,12 @@
 """What stands for a task that no rule carries: it fails when run, and names what is missing."""
 
 import contextlib
+import re
 from dataclasses import replace
 
 from airflow2kestra import credentials, lift
 from airflow2kestra.model.findings import Finding, Unsupported
-from airflow2kestra.model.values import Definition, Opaque, Value
+from airflow2kestra.model.values import Definition, Opaque, Output, Value, walk
 from airflow2kestra.operators.job import Job
 from airflow2kestra.operators.work import CORE, Channel, Work, output_file
 from airflow2kestra.passes import conditions
@@ -23,11 +24,26 @@ def placeholder(job: Job, finding: Finding) -> Work:
     def offer(key: str) -> Channel:
         return Channel("json", file=output_file(job.id, xcom_file(job.task.id, key)), optional=True)
 
-    work = Work("placeholder", [node], offer=offer, carries=set(job.task.options))
+    _keep_inputs(job)
+    work = Work(
+        "placeholder", [node], node, offer=offer, carries=set(job.task.options) - {"retries", "execution_timeout"}
+    )
     if "Branch" in job.task.base_name or "ShortCircuit" in job.task.base_name:
         work.skip_list = f"({conditions.output(job.id, 'skip')} ?? [])"
         work.reach = "children" if "Branch" in job.task.base_name else "any"
     return work
+
+
+def _keep_inputs(job: Job) -> None:
+    """The results of its parents, and of the tasks that its arguments name, stay at hand for its replacement."""
+    graph = job.build.graph
+    items = list(walk([job.arguments, job.task.expansion.arguments if job.task.expansion else {}]))
+    wanted = [(item.task_id, item.key) for item in items if isinstance(item, Output)]
+    text = " ".join(item for item in items if isinstance(item, str))
+    named = [name for name in re.findall(r"[\w.-]+", text) if graph.follows(job.task.id, name)]
+    for name in (*graph.parents[job.task.id], *named):
+        wanted += [(name, key) for key in job.build.works[name].keys]
+    job.pulled += [(name, key) for name, key in wanted if graph.follows(job.task.id, name)]
 
 
 def shown_arguments(job: Job) -> dict[str, str]:

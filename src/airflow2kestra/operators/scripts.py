@@ -15,7 +15,7 @@ from airflow2kestra.operators import host
 from airflow2kestra.operators.job import Job
 from airflow2kestra.operators.work import CORE, Work
 from airflow2kestra.passes import conditions
-from airflow2kestra.pebble.syntax import escape, piped, printed
+from airflow2kestra.pebble.syntax import escape, for_two_passes, piped, printed
 from airflow2kestra.support import index
 
 PYTHON = "io.kestra.plugin.scripts.python.Commands"
@@ -66,7 +66,7 @@ class PythonTask:
         env, before = host.server_environment(job, {k: v for k, v in usage.environment.items() if k not in self.env})
         for name, place in sorted(usage.secrets.items()):
             job.needs.secrets[name] = Source("typed", place)
-            env[name] = printed(f"secret('{name}')")
+            env[name] = printed(for_two_passes(f"secret('{name}')"))
             before = [line for line in before if not line.endswith(f" {name}")]
         include = [self.path, *self.own_files, *self._shared()]
         chosen = {_project(line) for line in self.requirements}
@@ -87,7 +87,7 @@ class PythonTask:
             "namespaceFiles": {"enabled": True, "include": [_pattern(path) for path in include]},
             "inputFiles": self.input_files,
             "outputFiles": self.output_files,
-            **host.env_property(env | self.env),
+            "env": env | self.env,
             "beforeCommands": before,
             "commands": [command],
         }

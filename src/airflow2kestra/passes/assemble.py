@@ -23,6 +23,10 @@ from airflow2kestra.pebble.syntax import escape, printed
 
 _DEEPEST_IF = 3
 _EAGER = ("one_success", "one_failed", "one_done")
+_PARALLEL_FAILURE = (
+    "When one task of a plain Parallel fails, the run shows as failed at once. The others still run to their end, and "
+    "then get their own states."
+)
 # The nodes, and what is known once they have ended without stopping the flow.
 Written = tuple[list[Node], int]
 
@@ -193,10 +197,10 @@ class Assembly:
         stopping = [bool(self._mask(part.tasks) & stops & self.outcomes.can_fail) for part in block.parts]
         node = self._parallel_node(block, branches)
         after = union(ended for _, ended in written)
-        # Single tasks all start at once and run to their end, whichever of them fails.
-        if len(branches) <= self.limit and not any(map(_may_start_later, branches)):
+        if len(branches) <= self.limit and not any(map(_may_start_later, branches)) and self._may_end_early(block):
             if any(stopping):
                 self.build.tie()
+                self.build.flow.notes["parallel-failure"] = _PARALLEL_FAILURE
                 node |= {"onChildFailure": "CONTINUE"} if self.build.options.kestra == "2" else {}
             return [node], after
         failures = []
@@ -211,6 +215,16 @@ class Assembly:
                     else conditions.equals(conditions.state(branch["id"]), "WARNING")
                 )
         return [node, *self._gate(node["id"], some(failures))], after
+
+    def _may_end_early(self, block: Block) -> bool:
+        """Single tasks all start at once and run to their end, but the run ends as soon as one of them has failed.
+
+        That is harmless where they have a task to feed and nothing counts on the run's end.
+        """
+        dag, options = self.build.dag, [self.build.dag.tasks[name].options for name in block.tasks]
+        around = ("max_active_runs", "on_failure_callback")
+        counted = self.records.watched or any(map(dag.options.get, around)) or any(one.get("email") for one in options)
+        return not counted and all(self.graph.children[name] for name in block.tasks)
 
     def _parallel_node(self, block: Block, branches: list[Node]) -> Node:
         name = self._groups.get(frozenset(self.build.graph.names(self._mask(block.tasks))), "parallel")
@@ -349,4 +363,4 @@ def ids(nodes: list[Node]) -> list[str]:
 
 
 def _may_start_later(node: Node) -> bool:
-    return bool(children(node)) or node["type"].endswith("Subflow")
+    return bool(children(node)) or "retry" in node or node["type"].endswith("Subflow")

@@ -13,7 +13,7 @@ from typing import Literal
 from airflow2kestra.model.dag import Task
 from airflow2kestra.passes.conditions import ALWAYS, NEVER, Condition, code, every, holds, negated, some
 from airflow2kestra.passes.graph import Graph, positions, skipped_by, surely_succeeded, union
-from airflow2kestra.pebble.syntax import quote
+from airflow2kestra.pebble.syntax import operand, quote
 
 Reach = Literal["children", "descendants", "any"]
 _INHERITS_FAILURE = ("all_success", "none_failed", "none_failed_min_one_success")
@@ -102,11 +102,12 @@ class Outcomes:
     def word(self, name: str, known: int, precise: bool = True) -> str:
         """An expression for the state of a task that has ended. Unless `precise`, one that did not run is skipped."""
         failed = self._any(self.graph.bit[name], known)
-        cases = [(self._ok(name, known), "success"), (failed, "failed"), (self.is_bad(name, known), "upstream_failed")]
+        stopped = self._any(self.bad[name] & ~self.graph.bit[name], known)
+        cases = [(self._ok(name, known), "success"), (failed, "failed"), (stopped, "upstream_failed")]
         spelt = "'skipped'"
         for condition, word in reversed(cases if precise else cases[:2]):
             if condition != NEVER:
-                spelt = f"'{word}'" if condition == ALWAYS else f"({code(condition)}) ? '{word}' : ({spelt})"
+                spelt = f"'{word}'" if condition == ALWAYS else f"({code(condition)}) ? '{word}' : {operand(spelt)}"
         return spelt
 
     def _rule(self, name: str) -> str:

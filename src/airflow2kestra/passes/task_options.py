@@ -63,8 +63,6 @@ def duration(total: float) -> str:
 
 def apply(job: "Job", work: "Work") -> None:
     options = job.task.options
-    if work.form == "placeholder":
-        return
     if work.main is not None:
         if job.task.retries and "retries" not in work.carries:
             work.main["retry"] = retry(job)
@@ -76,6 +74,8 @@ def apply(job: "Job", work: "Work") -> None:
                 job.review("option", f"{name} is not carried: Kestra has none for this kind of task.")
     if text := next((options[name] for name in _DOCS if isinstance(options.get(name), str)), ""):
         (work.main or work.steps[-1])["description"] = description(text)
+    if work.form == "placeholder":
+        return
     _dates(job)
     for name, value in options.items():
         if name not in _SEEN_TO and name not in work.carries and value and value != _DEFAULTS.get(name):

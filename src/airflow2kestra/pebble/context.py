@@ -185,6 +185,8 @@ def _connection(scope: "Scope", conn_id: str) -> Term:
         def field(name: str) -> Term:
             if name == "conn_id":
                 return Const(conn_id)
+            if name == "get_uri":
+                return Function(lambda: Expr(scope.connection_field(conn_id, "uri"), "str"))
             if name == "extra_dejson":
                 return Expr(operand(scope.connection_field(conn_id, name)), "json", example={})
             if name not in (*_FIELDS, "port"):

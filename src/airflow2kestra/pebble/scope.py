@@ -18,7 +18,18 @@ from airflow2kestra.pebble.clock import HAS_DATE
 from airflow2kestra.pebble.context import XComs, conf_item, lookup, may_lack
 from airflow2kestra.pebble.pieces import Piece, one_term, property_text
 from airflow2kestra.pebble.reads import Reads
-from airflow2kestra.pebble.syntax import Untranslatable, either, literal, member, operand, piped, printed, quote
+from airflow2kestra.pebble.syntax import (
+    Untranslatable,
+    either,
+    escape,
+    for_two_passes,
+    literal,
+    member,
+    operand,
+    piped,
+    printed,
+    quote,
+)
 from airflow2kestra.pebble.terms import Const, Expr, Moment, Term, UnknownType, dynamic, like, spelt
 
 if TYPE_CHECKING:
@@ -26,6 +37,8 @@ if TYPE_CHECKING:
 
 _JINJA = re.compile(r"\{[{%#]")
 _STAND_IN = "{{_}}"  # for a setting, while credentials are sought in the text around it
+# Dates, and URIs, which are percent-encoded.
+_NO_BRACES = re.compile(r"render\(vars\.\w+\)( \| date\w*\([^{)]*\))*|secret\('\w+', subkey='uri'\)")
 _WHITESPACE_OPTIONS = {"trim_blocks", "lstrip_blocks", "keep_trailing_newline"}
 _CONNECTION_FIELDS = {"conn_type", "host", "schema", "login", "password", "port", "extra"}
 # Text that begins so is no Python literal, whatever follows.
@@ -46,6 +59,16 @@ class Scope(Reads):
         if value is None or isinstance(value, int | float | Decimal | PurePosixPath):
             return self.text(str(value), False, name if isinstance(value, int) and not isinstance(value, bool) else "")
         raise Untranslatable(f"a {type(value).__name__} as text")
+
+    def env(self, value: Value, template: bool = True, name: str = "") -> str:
+        """As `text`, for a value of `env`, which Kestra renders twice."""
+        if isinstance(value, str | Text | Setting):
+            pieces = self._pieces(value, template, name)
+        elif isinstance(value, Output | ParamRef):
+            pieces = [self.show(self._term(value, template, name))]
+        else:
+            return self.text(value, template, name)
+        return property_text([_twice(piece) for piece in pieces])
 
     def json(self, value: Value, template: bool = True, name: str = "") -> str:
         """Property text that renders to the JSON of the value."""
@@ -237,6 +260,14 @@ class Scope(Reads):
         if default.type == "str":
             return Expr(either(code, default.code), "str", default.nullable, stored=setting.kind == "variable")
         return Expr(either(code, default.code), "json", shown=either(code, spelt(default)))
+
+
+def _twice(piece: Piece) -> Piece:
+    if isinstance(piece, str):
+        return escape(piece)
+    if isinstance(piece, Expr) and piece.type != "int" and not _NO_BRACES.fullmatch(piece.code):
+        return replace(piece, code=for_two_passes(piece.code))
+    return piece
 
 
 def _bare(setting: Setting, parts: tuple[str | Setting, ...]) -> bool:

@@ -82,6 +82,11 @@ def printed(code: str) -> str:
     return f"{{{{ {code} }}}}"
 
 
+def for_two_passes(code: str) -> str:
+    """The expression for a property that Kestra renders twice, as it does `env`, so that its text stays text."""
+    return piped(code, """replace({'{': "{{ '{' }}"})""")
+
+
 def _outline(code: str) -> str:
     """The expression without its strings and without what is in brackets."""
     outline, changed = _STRING.sub("_", code), 1

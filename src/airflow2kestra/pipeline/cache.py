@@ -19,6 +19,7 @@ import airflow2kestra
 from airflow2kestra.model.flow import Options
 from airflow2kestra.pipeline.convert import Reading
 from airflow2kestra.read import DagFile, ReadOptions
+from airflow2kestra.read.find.generation import style_of_folder
 from airflow2kestra.write import manifest
 from airflow2kestra.write.folder import encode
 from airflow2kestra.write.transaction import digest
@@ -39,6 +40,7 @@ class _Stored:
     stamps: Stamps = field(default_factory=dict)
     readings: dict[DagFile, Reading] = field(default_factory=dict)
     shared: tuple[str, Files] = ("", {})
+    styles: dict[str, str | None] = field(default_factory=dict)  # by DAG folder; a file's Airflow version may follow it
 
 
 class Cache:
@@ -58,7 +60,8 @@ class Cache:
         now = self._stamps(stored.roots, stored.readings.values()) or {}
         changed = {path for path in now.keys() | stored.stamps.keys() if now.get(path) != stored.stamps.get(path)}
         dag_files = {file.path for file in (*files, *stored.readings)}
-        readings = _unspoilt(stored, changed, dag_files)
+        restyled = changed and any(style_of_folder(root) != style for root, style in stored.styles.items())
+        readings = {} if restyled else _unspoilt(stored, changed, dag_files)
         self.readings = {file: readings[file] for file in files if file in readings}
         imported = {path for item in stored.readings.values() for path in item.inputs - {item.file.path}}
         imported |= {
@@ -76,12 +79,14 @@ class Cache:
             return
         # A file that changed during this run may have been read before it did.
         stamps |= {path: (0, 0, 0) for path, stamp in stamps.items() if stamp and stamp[2] >= self._started}
+        folders = {item.source.search_path[0] for item in kept.values() if item.source.search_path}
+        styles: dict[str, str | None] = {folder: style_of_folder(folder) for folder in folders}
         draft = self._path.with_suffix(f".{os.getpid()}")
         try:
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.write(self._key)
-                pickle.dump(_Stored(roots, stamps, kept, shared), file, pickle.HIGHEST_PROTOCOL)
+                pickle.dump(_Stored(roots, stamps, kept, shared, styles), file, pickle.HIGHEST_PROTOCOL)
             draft.replace(self._path)
             for old in sorted(self._path.parent.iterdir(), key=os.path.getmtime)[:-_MOST_CACHES]:
                 old.unlink()

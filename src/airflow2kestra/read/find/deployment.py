@@ -55,6 +55,8 @@ def deployment_of(folders: tuple[str, ...]) -> Deployment:
         found.config = (_cfg(text) if name == "airflow.cfg" else _variables(text)) | found.config
         if found.requirements_file is None and name in ("requirements.txt", "pyproject.toml"):
             found.requirements = _requirements(path) if name.endswith(".txt") else _dependencies(text)
+            if name == "pyproject.toml" and not re.search(r"(?i)apache[-_]airflow", text):
+                found.requirements = {}  # that of some other program in the same repository
             found.requirements_file = path if found.requirements else None
     return found
 

@@ -41,9 +41,9 @@ def generation_of(path: str, dags_root: str, deployment: Deployment) -> tuple[Ge
         return "2", f"it uses {ruled_out[deployment.airflow]}, although {deployment.airflow_reason}"
     if len(ruled_out) == 2:
         return "2", f"it uses both {ruled_out['1.10']} and {ruled_out['3']}"
-    neighbours, example = _of_neighbours(dags_root)
+    neighbours = _of_neighbours(dags_root)
     if neighbours and neighbours not in ruled_out:
-        return neighbours, example
+        return neighbours, "nothing names a version, and the imports in the DAG folder are in its style"
     if "1.10" not in ruled_out and not neighbours and (match := _OLD.search(text)):
         return "1.10", f"it imports {match[1]}"
     if ruled_out:
@@ -51,8 +51,7 @@ def generation_of(path: str, dags_root: str, deployment: Deployment) -> tuple[Ge
     return "2", "nothing names a version"
 
 
-@cache
-def _of_neighbours(dags_root: str) -> tuple[Generation | None, str]:
+def style_of_folder(dags_root: str) -> Generation | None:
     """The files of one DAG folder run on one Airflow, so the newest style among them counts."""
     paths: list[str] = []
     for number, (folder, inner, names) in enumerate(os.walk(dags_root)):
@@ -60,15 +59,14 @@ def _of_neighbours(dags_root: str) -> tuple[Generation | None, str]:
         paths += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
         if len(paths) >= _MOST_NEIGHBOURS or number >= _MOST_NEIGHBOURS:
             break
-    texts = {path: text for path in paths[:_MOST_NEIGHBOURS] if "airflow" in (text := read_text(path, 4096))}
+    texts = [text for path in paths[:_MOST_NEIGHBOURS] if "airflow" in (text := read_text(path, 4096))]
     styles: tuple[tuple[Generation, re.Pattern[str]], ...] = (
         ("3", _ONLY_3),
         ("3", _LIKELY_3),
         ("2", _NOT_1),
         ("1.10", _OLD),
     )
-    for generation, pattern in styles:
-        for path, text in texts.items():
-            if match := pattern.search(text):
-                return generation, f"nothing names a version, and {os.path.relpath(path, dags_root)} uses {match[1]}"
-    return None, ""
+    return next((generation for generation, pattern in styles if any(map(pattern.search, texts))), None)
+
+
+_of_neighbours = cache(style_of_folder)

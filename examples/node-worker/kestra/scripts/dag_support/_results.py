@@ -1,0 +1,60 @@
+"""The XComs of one run: those of other tasks from their files, and this task's own."""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+from typing import Any
+
+from . import _kestra
+from .files import xcom_file
+
+UNMAPPED = -1
+
+
+@cache
+def instances(task_id: str) -> dict[int, dict[str, Any]] | None:
+    """What each instance of a mapped task reported, in index order. None for any other task."""
+    name = xcom_file(task_id, suffix="mapped")
+    if not (_kestra.WORKING_DIR / name).exists():
+        return None
+    outputs = _kestra.read_object(name)
+    indexes = sorted(int(index) for index in outputs if index.isdigit())
+    return {index: (outputs[str(index)] or {}).get("vars") or {} for index in indexes}
+
+
+def stored(task_id: str, key: str | None) -> dict[int, Any]:
+    """A task's XCom of that key (None: its latest), still encoded, by map index."""
+    mapped = instances(task_id)
+    if mapped is not None:
+        every = {index: json.loads(reported.get("xcoms") or "{}") for index, reported in mapped.items()}
+    elif text := _kestra.read_text(xcom_file(task_id, key or "return_value")).strip():
+        return {UNMAPPED: json.loads(text)}
+    elif key in ("return_value", None) and (_kestra.WORKING_DIR / xcom_file(task_id, suffix="txt")).exists():
+        text = _kestra.read_text(xcom_file(task_id, suffix="txt"))
+        return {UNMAPPED: text.rstrip()} if text else {}
+    else:
+        every = {UNMAPPED: _kestra.read_object(xcom_file(task_id, suffix="xcoms"))}
+    return {index: found[0] for index, xcoms in every.items() if (found := pick(xcoms, key))}
+
+
+def pick(xcoms: dict[str, Any], key: str | None) -> list[Any]:
+    return list(xcoms.values())[-1:] if key is None else [xcoms[key]] if key in xcoms else []
+
+
+def producers(key: str | None) -> list[str]:
+    """The tasks, as their files name them, whose files may hold that key."""
+    ending = xcom_file("", key or "return_value")
+    endings = (".xcoms", ".mapped", ending, *((".txt",) if ending == ".json" else ()))
+    names = sorted(path.name for path in _kestra.WORKING_DIR.iterdir())
+    return list(dict.fromkeys(name[: -len(end)] for name in names for end in endings if name.endswith(end)))
+
+
+def save(task_id: str, xcoms: dict[str, Any]) -> None:
+    files = {xcom_file(task_id, key): value for key, value in xcoms.items()}
+    if xcoms:
+        files[xcom_file(task_id, suffix="xcoms")] = xcoms
+    for name, value in files.items():
+        # A key too long for a file name is still in the file of all XComs.
+        if len(name) <= 255:
+            (_kestra.WORKING_DIR / name).write_text(json.dumps(value), encoding="utf-8")

@@ -1,0 +1,134 @@
+"""Cron expressions as Airflow reads them (through croniter), on naive local times."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+
+_PRESETS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@quarterly": "0 0 1 */3 *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_MONTHS = dict(zip(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"], range(1, 13)))
+_WEEKDAYS = {"sun": 0, "mon": 1, "tue": 2, "wed": 3, "thu": 4, "fri": 5, "sat": 6, "7": 0}
+_HORIZON_DAYS = 50 * 366
+LAST = -1
+
+
+class Cron:
+    """The fields as sorted lists; a sixth is the second and a seventh the year.
+
+    `days` and `weekdays` (0 is Sunday) are None where they do not restrict. `days` may hold `LAST`. `nth` holds pairs
+    of a weekday and its place in the month (or `LAST`), and `nearest` is the day of `15W`.
+    """
+
+    def __init__(self, expression: str) -> None:
+        fields = _PRESETS.get(expression.strip().lower(), expression).lower().split()
+        if not 5 <= len(fields) <= 7:
+            raise ValueError(f"{expression!r} is no cron expression: it needs 5, 6 or 7 fields")
+        minute, hour, day, month, weekday, second, year = fields + ["0", "*"][len(fields) - 5 :]
+        try:
+            self.seconds = _values(second, 0, 59)
+            self.minutes = _values(minute, 0, 59)
+            self.hours = _values(hour, 0, 23)
+            self.months = _values(month, 1, 12, _MONTHS)
+            self.years = None if year == "*" else _values(year, 1970, 2099)
+            self._read_days(day, weekday)
+        except ValueError as error:
+            raise ValueError(f"{expression!r} is no cron expression: {error}") from None
+
+    def _read_days(self, day: str, weekday: str) -> None:
+        self.days: list[int] | None = None
+        self.weekdays: list[int] | None = None
+        self.nearest: int | None = None
+        self.nth: set[tuple[int, int]] = set()
+        if nearest := re.fullmatch(r"(\d+)w|w(\d+)", day):
+            self.nearest = int(nearest[1] or nearest[2])
+        elif day not in ("*", "?"):
+            numbered = ",".join(part for part in day.split(",") if part != "l").replace("-l", "-31")
+            self.days = [LAST] * ("l" in day.split(",")) + (_values(numbered, 1, 31) if numbered else [])
+        if "#" in weekday or "l" in weekday:
+            for part in weekday.split(","):
+                name, place = (part[1:], str(LAST)) if part.startswith("l") else part.split("#")
+                self.nth |= {(value, int(place)) for value in _values(name, 0, 6, _WEEKDAYS)}
+        elif weekday not in ("*", "?"):
+            self.weekdays = _values(weekday, 0, 6, _WEEKDAYS)
+        # Either field lets a day through, so one that lists every value lifts the other.
+        if set(self.days or ()) >= set(range(1, 32)) or len(self.weekdays or ()) == 7:
+            self.days = self.weekdays = None
+
+    def on(self, day: date) -> bool:
+        """Whether it fires on that day."""
+        if day.month not in self.months or (self.years is not None and day.year not in self.years):
+            return False
+        length = ((day.replace(day=28) + timedelta(4)).replace(day=1) - timedelta(1)).day
+        weekday = day.isoweekday() % 7
+        by_day = self.days is None or day.day in self.days or (day.day == length and LAST in self.days)
+        by_weekday = self.weekdays is None or weekday in self.weekdays
+        if self.nearest is not None:
+            by_day = day.day == _working_day(day.replace(day=min(self.nearest, length)), length)
+        if self.nth:
+            by_weekday = (weekday, (day.day + 6) // 7) in self.nth or (
+                day.day + 7 > length and (weekday, LAST) in self.nth
+            )
+        return by_day or by_weekday if self.days and self.weekdays else by_day and by_weekday
+
+    def after(self, moment: datetime) -> datetime:
+        return self._nearest(moment, 1)
+
+    def before(self, moment: datetime) -> datetime:
+        return self._nearest(moment, -1)
+
+    def _nearest(self, moment: datetime, step: int) -> datetime:
+        for distance in range(_HORIZON_DAYS):
+            day = moment.date() + timedelta(distance * step)
+            if self.on(day):
+                for clock in self._times(step, None if distance else moment):
+                    found = datetime.combine(day, clock)
+                    if (found - moment) * step > timedelta(0):
+                        return found
+        raise ValueError(f"The schedule has no time {'after' if step > 0 else 'before'} {moment}")
+
+    def _times(self, step: int, since: datetime | None) -> Iterator[time]:
+        for hour in self.hours[::step]:
+            if since is None or (hour - since.hour) * step >= 0:
+                for minute in self.minutes[::step]:
+                    for second in self.seconds[::step]:
+                        yield time(hour, minute, second)
+
+
+def _working_day(day: date, length: int) -> int:
+    """The nearest Monday to Friday in the same month."""
+    if day.weekday() == 5:
+        return day.day - 1 if day.day > 1 else 3
+    if day.weekday() == 6:
+        return day.day + 1 if day.day < length else day.day - 2
+    return day.day
+
+
+def _values(field: str, low: int, high: int, names: dict[str, int] | None = None) -> list[int]:
+    def number(text: str) -> int:
+        value = names[text] if names and text in names else int(text)
+        if not low <= value <= high:
+            raise ValueError(f"{value} is not between {low} and {high}")
+        return value
+
+    found: set[int] = set()
+    for part in field.split(","):
+        span, slash, stride = part.partition("/")
+        first, dash, last = span.partition("-")
+        if span == "*" or (dash and number(first) == number(last)):  # `5-5` goes once round
+            start, stop = low, high
+        else:
+            start = number(first)
+            stop = number(last) if dash else high if slash else start
+        ring = [*range(start, stop + 1)] if start <= stop else [*range(start, high + 1), *range(low, stop + 1)]
+        found.update(ring[:: int(stride or 1)])
+    return sorted(found)

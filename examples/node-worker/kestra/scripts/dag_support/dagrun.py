@@ -1,0 +1,123 @@
+"""`dag_run`: a Kestra execution in Airflow's terms."""
+
+from __future__ import annotations
+
+import copy
+import json
+import math
+from datetime import datetime
+from typing import Any
+
+from . import _kestra, _results, _time
+from .models import DAG, BaseOperator, Param
+from .state import DagRunState, DagRunType, TaskInstanceState
+from .taskinstance import TaskInstance
+
+_AFTER_ANOTHER_FLOW = {1: DagRunType.MANUAL, 2: DagRunType.DATASET_TRIGGERED, 3: DagRunType.ASSET_TRIGGERED}
+_MANUAL_RUN_HAS_DATE = {1: True, 2: True, 3: False}
+
+
+def _moment(text: Any) -> Any:
+    return _time.parse(text).astimezone(_time.UTC) if text else None
+
+
+def _defaults(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value.value if isinstance(value, Param) else value for name, value in params.items()}
+
+
+def _same(given: Any, default: Any) -> bool:
+    """Whether an input still holds its default, which Kestra has turned into the input's type."""
+    if isinstance(given, float) and isinstance(default, (int, float)):
+        return math.isclose(given, default, rel_tol=1e-7)  # a FLOAT has 32 bits
+    if isinstance(given, str) and isinstance(default, str) and given != default and "T" in default:
+        try:
+            return _time.parse(given) == _time.parse(default)  # a DATETIME is in UTC
+        except ValueError:
+            return False
+    return bool(given == json.loads(json.dumps(default, default=str)))
+
+
+class _RunTypeOn3(str):
+    """Equal to `manual`, and printed as `DagRunType.MANUAL`."""
+
+    value = property(str.__str__)
+
+    def __str__(self) -> str:
+        return f"DagRunType.{self.upper()}"
+
+
+class DagRun:
+    end_date: Any = None
+    note = None
+
+    def __init__(self, dag: DAG) -> None:
+        self.dag, self.dag_id = dag, dag.dag_id
+        self.given = _kestra.read_object("kestra/run.json")
+        self.running: Any = None  # the task instance in this process
+        self.state = DagRunState.RUNNING
+        execution, trigger, inputs = (self.given.get(name) or {} for name in ("execution", "trigger", "inputs"))
+        self.id = execution.get("id")
+        self.url: str = self.given.get("url") or f"Kestra execution {self.id}"
+        self.start_date = self.queued_at = _moment(execution.get("startDate")) or _time.now()
+
+        input_ids = {**{name: name for name in dag.params}, **(self.given.get("input_ids") or {})}
+        own = {name: value for name, value in inputs.items() if name not in input_ids.values()}
+        conf = json.loads(own["conf"] or "{}") if isinstance(own.get("conf"), str) else own.get("conf") or {}
+        if not isinstance(conf, dict):
+            raise ValueError(f"The input `conf` must be a JSON object, not {type(conf).__name__}")
+        defaults = _defaults(dag.params)
+        values = {name: inputs[input_id] for name, input_id in input_ids.items() if inputs.get(input_id) is not None}
+        changed = {name: value for name, value in values.items() if not _same(value, defaults.get(name))}
+        self.conf: dict[str, Any] = {**changed, **conf}
+
+        fired = _moment(trigger.get("date"))
+        self.run_after: datetime = fired or self.start_date
+        # A Flow trigger tells the other execution's state, and a Subflow task does not.
+        after_flow = "executionId" in trigger and "state" in trigger
+        kind = DagRunType.SCHEDULED if fired else _AFTER_ANOTHER_FLOW[dag.airflow] if after_flow else DagRunType.MANUAL
+        self.run_type: str = kind if dag.airflow < 3 else _RunTypeOn3(kind.value)
+        self.external_trigger = self.run_type == DagRunType.MANUAL
+        dates = self._dates(fired, _moment(own.get("logical_date")))
+        self.logical_date, self.data_interval_start, self.data_interval_end = dates
+        self.execution_date = self.logical_date
+        named_after = self.logical_date if dag.airflow < 3 else fired or self.logical_date or self.run_after
+        self.run_id: str = own.get("run_id") or f"{kind}__{named_after.isoformat()}"
+
+    def _dates(self, fired: Any, chosen: Any) -> tuple[Any, ...]:
+        timetable = self.dag.timetable
+        if fired:
+            return tuple(timetable.scheduled(fired)) if timetable else (fired,) * 3
+        logical = chosen or (self.start_date if _MANUAL_RUN_HAS_DATE[self.dag.airflow] else None)
+        return (logical, *timetable.manual(logical)) if logical and timetable else (logical,) * 3
+
+    def __repr__(self) -> str:
+        return f"<DagRun {self.dag_id} @ {self.logical_date}: {self.run_id}, state:{self.state}>"
+
+    def params_of(self, task: BaseOperator) -> dict[str, Any]:
+        return {**_defaults(self.dag.params), **_defaults(task.params), **copy.deepcopy(self.conf)}
+
+    def get_dag(self) -> DAG:
+        return self.dag
+
+    def get_state(self) -> DagRunState:
+        return self.state
+
+    def get_task_instances(self, state: Any = None, session: Any = None) -> list[TaskInstance]:
+        states = _kestra.read_object("kestra/states.json")
+        found = []
+        for task_id in dict.fromkeys([*states, *self.dag.task_ids]):
+            if self.running and task_id == self.running.task_id:
+                found.append(self.running)
+                continue
+            task = BaseOperator(task_id=task_id, dag=self.dag)
+            mapped = {index: told.get("state") for index, told in (_results.instances(task_id) or {}).items()}
+            for index, word in (mapped or {_results.UNMAPPED: states.get(task_id)}).items():
+                known = TaskInstanceState.__members__.get(str(word).upper())
+                found.append(TaskInstance(task, state=known and known.value, map_index=index, dag_run=self))
+        wanted = [state] if isinstance(state, str) else state
+        return [ti for ti in found if not wanted or ti.state in wanted]
+
+    def get_task_instance(self, task_id: str, session: Any = None, *, map_index: int = -1) -> TaskInstance | None:
+        return next(
+            (ti for ti in self.get_task_instances() if (ti.task_id, ti.map_index) == (task_id, map_index)), None
+        )

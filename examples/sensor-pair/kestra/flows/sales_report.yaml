@@ -1,0 +1,46 @@
+id: sales_report
+namespace: sales
+
+inputs:
+  - id: logical_date
+    type: DATETIME
+    required: false
+    description: The logical date of a run that is started by hand. Without it, the time of the start.
+
+variables:
+  ds: "{{ (trigger.previous ?? inputs.logical_date ?? execution.startDate) | date('yyyy-MM-dd', timeZone='UTC') }}"
+  logical_date: "{{ (trigger.previous ?? inputs.logical_date ?? execution.startDate) | date('iso_sec', timeZone='UTC') }}"
+
+tasks:
+  - id: wait_for_load_wait
+    type: io.kestra.plugin.core.flow.LoopUntil
+    condition: "{{ outputs.wait_for_load.values.load isIn ['success'] or outputs.wait_for_load.values.load isIn ['failed'] }}"
+    checkFrequency:
+      interval: PT1M
+      maxDuration: PT2H
+    tasks:
+      - id: wait_for_load
+        type: io.kestra.plugin.core.output.OutputValues
+        values:
+          load: "{{ kv('dagrun.sales_load.' ~ (render(vars.logical_date) | dateAdd(-1, 'HOURS', timeZone='UTC') | date(\"yyyyMMdd'T'HHmmss\", timeZone='UTC')) ~ '.load', errorOnMissing=false) ?? 'none' }}"
+
+  - id: wait_for_load_check
+    type: io.kestra.plugin.core.execution.Fail
+    condition: "{{ not (outputs.wait_for_load.values.load isIn ['success']) }}"
+    errorMessage: "sales_load did not reach success (load: {{ outputs.wait_for_load.values.load }})"
+
+  - id: report
+    type: io.kestra.plugin.scripts.shell.Commands
+    containerImage: python:3.11
+    interpreter: [/bin/bash, "-c"]
+    failFast: false
+    commands:
+      - echo reporting the sales of {{ render(vars.ds) }}
+
+triggers:
+  - id: schedule
+    type: io.kestra.plugin.core.trigger.Schedule
+    cron: "0 3 * * *"
+    timezone: UTC
+    recoverMissedSchedules: LAST
+    allowConcurrent: true
