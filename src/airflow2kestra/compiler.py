@@ -24,12 +24,8 @@ _LAST = ("retry", "timeout", "tasks", "then", "else", "cases")
 
 
 def compile_dag(dag: Dag, source: SourceFile, estate: Estate) -> Flow:
-    build = Build(dag, source, estate)
+    build, callbacks = _planned(dag, source, estate, set())
     flow = build.flow
-    flow.findings += [finding for finding in dag.findings if not (finding.task and finding.grade == "manual")]
-    for name in build.graph.order:
-        _plan(build, name)
-    callbacks = after_run.callbacks(build)
     for name in build.graph.order:
         _finish(build, name)
     assembly = assemble.Assembly(build)
@@ -59,6 +55,17 @@ def compile_dag(dag: Dag, source: SourceFile, estate: Estate) -> Flow:
     ]
     _list_tasks(build, assembly.steps)
     return flow
+
+
+def _planned(
+    dag: Dag, source: SourceFile, estate: Estate, scripted: set[str]
+) -> tuple[Build, list[after_run.Callback]]:
+    build = Build(dag, source, estate, scripted)
+    build.flow.findings += [finding for finding in dag.findings if not (finding.task and finding.grade == "manual")]
+    for name in build.graph.order:
+        _plan(build, name)
+    callbacks = after_run.callbacks(build)
+    return (build, callbacks) if build.scripted == scripted else _planned(dag, source, estate, build.scripted)
 
 
 def _plan(build: Build, name: str) -> None:

@@ -23,6 +23,7 @@ from airflow2kestra.support.dag_support.files import xcom_file
 
 # They say how Airflow schedules or logs the work, and not what it is.
 _NO_MATTER = ("deferrable", "start_from_trigger", "end_from_trigger", "provide_context", "show_return_value_in_logs")
+_CONDITIONS = ("run_if", "skip_if")
 _SKIPPERS = ("skip_all_except", "do_branch", "SkipMixin")
 _BRIDGE_AIRFLOW = {"1.10": "apache-airflow>=2.11,<3", "2": "apache-airflow>=2.11,<3", "3": "apache-airflow>=3,<4"}
 _NESTED_PROVIDERS = ("apache", "atlassian", "cncf", "common", "dbt", "microsoft")
@@ -167,6 +168,7 @@ class _Operator:
                 continue
             options[name] = script.expression(task.options[name], name)
             self.context.render(task.options[name])
+        options |= {name: script.expression(job.take(name), name) for name in _CONDITIONS if name in job.arguments}
         if task.retries:
             options["retries"] = str(task.retries)
         if task.options.get("execution_timeout") and (calls_back(task) or "on_kill" in script.usage.words):
@@ -188,6 +190,7 @@ class _Operator:
         said, names = conditions.output(job.id, "state"), self.script.usage.support_names | words
         source = "" if known is None else _source(known)
         may_skip = known is None or "AirflowSkipException" in names or given.get("soft_fail") or given.get("never_fail")
+        may_skip = may_skip or job.arguments.keys() & _CONDITIONS
         if job.task.base_name == "BashOperator" and not job.task.custom:
             may_skip = (
                 may_skip or given.get("skip_on_exit_code", job.dag.airflow != "1.10") or "skip_exit_code" in given

@@ -1,4 +1,4 @@
-"""Virtualenv and external-Python tasks: the Kestra task gets the packages and the Python version."""
+"""Virtualenv, external-Python and `@task.docker` tasks: the Kestra task gets the interpreter that they ask for."""
 
 import re
 
@@ -15,6 +15,8 @@ _OF_THE_INTERPRETER |= {"expect_pendulum", "inherit_env"}
 
 def apply(job: Job, task: PythonTask, plain: bool = False) -> set[str]:
     """Carries the arguments that describe the interpreter, and names them."""
+    if job.task.decorated and "Docker" in job.task.operator:
+        return _in_an_image(job, task)
     if "Virtualenv" not in job.task.base_name and "ExternalPython" not in job.task.base_name:
         return set()
     if plain and any(job.arguments.get(name) is not None for name in ("string_args", "skip_on_exit_code")):
@@ -39,3 +41,15 @@ def apply(job: Job, task: PythonTask, plain: bool = False) -> set[str]:
         )
     job.ignore(*_OF_THE_INTERPRETER)
     return {"requirements", "python_version", "python", *_OF_THE_INTERPRETER}
+
+
+def _in_an_image(job: Job, task: PythonTask) -> set[str]:
+    task.image = job.scope.text(job.take("image"), name="image")
+    for name in ("environment", "private_environment"):
+        given = job.take(name) or {}
+        if not isinstance(given, dict):
+            raise Unsupported("argument", f"Its {name} is known only at run time. List it under `env`.")
+        task.env |= {key: job.scope.env(value, name == "environment", key) for key, value in given.items()}
+    job.ignore(*_OF_THE_INTERPRETER, "api_version", "auto_remove", "mount_tmp_dir", "tty", "multiple_outputs")
+    job.review("container", "It runs in its image through Kestra's Docker runner, in a working folder of Kestra's own.")
+    return {"image", "environment", "private_environment"}

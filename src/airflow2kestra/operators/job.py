@@ -9,7 +9,7 @@ from airflow2kestra.model.dag import Dag, Group, SourceFile, Task
 from airflow2kestra.model.findings import Finding, Unsupported
 from airflow2kestra.model.flow import Flow, Link
 from airflow2kestra.model.names import ascii_name
-from airflow2kestra.model.values import Value
+from airflow2kestra.model.values import RETURN_VALUE, Value
 from airflow2kestra.operators.work import Channel, Work
 from airflow2kestra.passes.estate import Estate
 from airflow2kestra.passes.graph import surely_succeeded, waits
@@ -23,7 +23,8 @@ class Declined(Exception):
 class Build:
     """One flow in the making."""
 
-    def __init__(self, dag: Dag, source: SourceFile, estate: Estate) -> None:
+    def __init__(self, dag: Dag, source: SourceFile, estate: Estate, scripted: Iterable[str] = ()) -> None:
+        self.scripted = set(scripted)  # the tasks that must be scripts, because others read their results
         self.dag, self.source, self.estate, self.options = dag, source, estate, estate.options
         self.flow = Flow(dag.id, estate.flow_id(dag.id), source.path, {})
         self.graph = waits(dag)
@@ -80,7 +81,7 @@ class Build:
 
     def unliftable(self, value: Value) -> Finding | None:
         """What keeps a callback out of a script, if anything does."""
-        key = tuple(map(id, value)) if isinstance(value, list | tuple) else id(value)
+        key = identity(value)
         if key not in self._tried:
             script = Script(self.source, self.dag)
             try:
@@ -100,6 +101,11 @@ class Build:
         return found
 
 
+def identity(callbacks: Value) -> object:
+    """The same for the callbacks that tasks share."""
+    return tuple(map(id, callbacks)) if isinstance(callbacks, list | tuple) else id(callbacks)
+
+
 def library_folder(estate: Estate) -> str:
     """Where the support package and the user's own modules lie."""
     return "scripts" if estate.single else "scripts/_shared"
@@ -115,7 +121,7 @@ class Job:
     def __init__(self, build: Build, task: Task) -> None:
         self.build, self.task = build, task
         self.dag, self.source, self.options = build.dag, build.source, build.options
-        inside = task.id in self.dag.tasks and self.dag.tasks[task.id] is task  # else it comes after the whole run
+        inside = bool(task.operator)  # else it comes after the whole run
         self.id = build.id_for(task.id, task.id) if inside else task.id
         self.above = build.graph.above[task.id] if inside else build.graph.mask(build.graph.order)
         self.sure = build.sure[task.id] if inside else 0
@@ -147,6 +153,11 @@ class Job:
 
     def review(self, code: str, message: str) -> None:
         self.scope.report(code, message)
+
+    def needs_a_script(self, key: str) -> None:
+        """The `offer` of a native task that cannot give its result. The flow is then planned again."""
+        if key == RETURN_VALUE and self.task.options.get("do_xcom_push", True):
+            self.build.scripted.add(self.task.id)
 
     def producer(self, task_id: str) -> Work | None:
         """The work of a task whose XComs this one can see."""

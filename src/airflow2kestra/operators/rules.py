@@ -1,12 +1,17 @@
 """Which rules are tried for a task, in order. The first that keeps its behaviour wins."""
 
+import ast
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 
 from airflow2kestra.model.dag import Task
 from airflow2kestra.model.findings import Finding, Unsupported
+from airflow2kestra.model.values import Definition
 from airflow2kestra.operators.job import Build, Declined, Job
 from airflow2kestra.operators.placeholder import placeholder
+from airflow2kestra.operators.scripts import support_class
 from airflow2kestra.operators.work import Work
 from airflow2kestra.passes.task_options import CALLBACKS
 from airflow2kestra.pebble import Untranslatable
@@ -17,14 +22,22 @@ Rule = Callable[[Job], Work]
 RULES = {
     "BashOperator": "bash:bash",
     "BranchPythonOperator": "python:plain_script",
+    "DockerOperator": "docker:docker_run",
     "DummyOperator": "empty:empty",
+    "EksPodOperator": "kubernetes:pod",
     "EmptyOperator": "empty:empty",
     "ExternalPythonOperator": "python:plain_script",
     "ExternalTaskMarker": "empty:marker",
     "ExternalTaskSensor": "external_task:sensor",
+    "GKEPodOperator": "kubernetes:pod",
+    "GKEStartPodOperator": "kubernetes:pod",
+    "KubernetesPodOperator": "kubernetes:pod",
+    "PostgresOperator": "sql:queries",
     "PythonOperator": "python:plain_script",
     "PythonVirtualenvOperator": "python:plain_script",
+    "SQLExecuteQueryOperator": "sql:queries",
     "ShortCircuitOperator": "python:plain_script",
+    "StubOperator": "typescript:stub",
     "SubDagOperator": "subflow:subdag",
     "TriggerDagRunOperator": "subflow:trigger_dag_run",
 }
@@ -33,12 +46,16 @@ _GENERAL = ("generic:operator_script", "generic:bridge")
 
 def plan(build: Build, task: Task) -> tuple[Job, Work]:
     """A rule that leaves an argument or a callback behind gives way to a later one that does not."""
+    if task.decorated and task.base_name == "DockerOperator":  # a Python task, in the image that it names
+        task = replace(task, base="airflow.operators.python.PythonOperator")
     problem = next((found for found in build.dag.findings if found.task == task.id and found.grade == "manual"), None)
     best: tuple[int, Job, Work] | None = None
     for rule in () if problem else _rules(build, task):
-        if best and rule.__name__ == "bridge":
+        if best and (rule.__name__ == "bridge" or task.operator in build.estate.rules):
             break
-        job = Job(build, task)
+        # A rule for Airflow's own class takes what the user's class handed on to it.
+        handed_on = task.custom and rule.__name__ not in ("operator_script", "bridge", "apply")
+        job = Job(build, replace(task, arguments=task.base_arguments) if handed_on else task)
         try:
             work = rule(job)
         except Declined:
@@ -64,10 +81,26 @@ def plan(build: Build, task: Task) -> tuple[Job, Work]:
 
 def _rules(build: Build, task: Task) -> Iterator[Rule]:
     own = RULES.get(task.base_name)
+    if task.id in build.scripted or (task.custom and not _only_sets_arguments(task)):
+        own = None
+    if task.decorated and own == "kubernetes:pod":
+        own = None
+    own = "user_rules:apply" if task.operator in build.estate.rules else own
     mapped = task.expansion or build.mapped_groups(task)
-    for name in (*([own] if own and not task.custom and not mapped else []), *_GENERAL):
+    for name in (*([own] if own and not mapped else []), *_GENERAL):
         module, _, function = name.partition(":")
         yield getattr(import_module(f"airflow2kestra.operators.{module}"), function)
+
+
+def _only_sets_arguments(task: Task) -> bool:
+    """Whether the user's class is Airflow's own with other arguments, and no script could stand in for that."""
+    if support_class(task.base_name) or not isinstance(task.custom, Definition):
+        return False
+    nodes = ast.walk(ast.parse(Path(task.custom.place.file).read_bytes()))
+    found = [node for node in nodes if isinstance(node, ast.ClassDef) and node.name == task.custom.name]
+    methods = {item.name for node in found for item in node.body if isinstance(item, ast.FunctionDef)}
+    bases = [ast.unparse(base).rpartition(".")[2] for node in found for base in node.bases]
+    return bases == [task.base_name] and methods <= {"__init__"}
 
 
 def _lost_calls(job: Job, work: Work) -> list[str]:

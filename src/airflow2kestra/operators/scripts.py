@@ -40,6 +40,7 @@ class PythonTask:
         self.own_files: list[str] = []
         self.requirements: list[str] = []  # these come before what the code implies
         self.python_version = ""
+        self.image = ""  # one that has all that the code imports
         self.path = ""
 
     def check(self) -> None:
@@ -71,8 +72,9 @@ class PythonTask:
         include = [self.path, *self.own_files, *self._shared()]
         chosen = {_project(line) for line in self.requirements}
         packages = [*self.requirements, *sorted(line for line in usage.packages if _project(line) not in chosen)]
+        packages = [line for line in packages if not self.image or _project(line) in ("jinja2", "pendulum")]
         job.needs.packages.update(packages)
-        runner = host.runner(job, usage.host_tools, usage.host_paths)
+        runner = {} if self.image else host.runner(job, usage.host_tools, usage.host_paths)
         # The host's `python` is whichever is on its path, so another version is called by its own name.
         on_host = self.python_version if runner else ""
         job.needs.host_tools.update([f"python{on_host}"] if on_host else [])
@@ -80,7 +82,9 @@ class PythonTask:
         if not build.estate.single and len(include) > 1 + len(self.own_files):
             command = f"PYTHONPATH={build.library}:$PYTHONPATH {command}"
         properties: Node = {
-            "containerImage": f"python:{self.python_version}" if self.python_version else job.options.image,
+            "containerImage": f"python:{self.python_version}"
+            if self.python_version
+            else self.image or job.options.image,
             **runner,
             "pythonVersion": on_host,
             "dependencies": [escape(line) for line in packages],

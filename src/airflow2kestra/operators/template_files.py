@@ -1,16 +1,20 @@
 """Arguments that name a template file, such as `sql/load.sql`."""
 
+import glob
 import os
 from pathlib import Path, PurePosixPath
 
 from airflow2kestra import credentials
 from airflow2kestra.model.findings import Unsupported
-from airflow2kestra.model.values import Value
+from airflow2kestra.model.values import Setting, Text, Value
 from airflow2kestra.operators.job import Job
 
 
-def find(job: Job, name: str) -> Path | None:
-    """Where Airflow's loader finds the file: beside the DAG file, or in `template_searchpath`."""
+def find(job: Job, name: str, anywhere: bool = False) -> Path | None:
+    """Where Airflow's loader finds the file: beside the DAG file, or in `template_searchpath`.
+
+    With `anywhere`, the name is a path on the Airflow worker.
+    """
     given = job.dag.options.get("template_searchpath") or []
     folders = [os.path.dirname(job.dag.file), *(given if isinstance(given, list | tuple) else [given])]
     parts = [part for part in name.split("/") if part not in ("", ".")]
@@ -20,20 +24,39 @@ def find(job: Job, name: str) -> Path | None:
         for candidate in _meanings(job, folder):
             if (path := candidate.joinpath(*parts)).is_file():
                 return path
-    return None
+    if anywhere:
+        return next((path for path in _meanings(job, name) if path.is_file() and path.is_relative_to(_root(job))), None)
+    return _in_the_project(job, parts) if any(isinstance(folder, Setting | Text) for folder in folders) else None
+
+
+def _in_the_project(job: Job, parts: list[str]) -> Path | None:
+    """Where a setting names the search folder: the project's file of that name that is nearest to the DAG."""
+    paths = [path for path in _root(job).rglob("/".join(map(glob.escape, parts))) if path.is_file()]
+    paths = [path for path in paths if not any((folder / "migration.json").exists() for folder in path.parents)]
+    nearness = {path: len(os.path.commonpath([path, job.dag.file])) for path in paths}
+    nearest = [path for path in paths if nearness[path] == max(nearness.values())]
+    if len(nearest) != 1:
+        return None
+    shown = nearest[0].relative_to(_root(job)).as_posix()
+    job.review("template-file", f"A setting names the folder of its template. {shown} was taken; check that.")
+    return nearest[0]
+
+
+def _root(job: Job) -> Path:
+    return Path(job.source.project_root or os.path.dirname(job.dag.file))
 
 
 def _meanings(job: Job, folder: Value) -> list[Path]:
     """A search folder as it is and, since it may name where the project is deployed, its endings in the project."""
     if not isinstance(folder, str | PurePosixPath):
         return []
-    parts, root = PurePosixPath(folder).parts, Path(job.source.project_root or os.path.dirname(job.dag.file))
+    parts, root = PurePosixPath(folder).parts, _root(job)
     roots = (root, *map(Path, job.source.search_path[:1]))
     return [root / folder, *(base.joinpath(*parts[at:]) for at in range(1, len(parts) + 1) for base in roots)]
 
 
-def read(job: Job, name: str) -> str | None:
-    path = find(job, name)
+def read(job: Job, name: str, anywhere: bool = False) -> str | None:
+    path = find(job, name, anywhere)
     try:
         return path.read_text(encoding="utf-8-sig") if path else None
     except UnicodeDecodeError:

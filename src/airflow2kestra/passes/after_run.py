@@ -1,5 +1,6 @@
 """What Airflow does around a whole run: the DAG's callbacks, and mail about failed tasks."""
 
+import contextlib
 import re
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from airflow2kestra.model.flow import Node
 from airflow2kestra.model.values import Value
 from airflow2kestra.operators import mail
 from airflow2kestra.operators.context import Context
-from airflow2kestra.operators.job import Build, Job
+from airflow2kestra.operators.job import Build, Job, identity
 from airflow2kestra.operators.scripts import PythonTask, json_object
 from airflow2kestra.passes import conditions
 from airflow2kestra.passes.outcomes import Outcomes
@@ -34,15 +35,20 @@ def _keep(build: Build, job: Job) -> None:
 
 
 class Callback:
-    """One of the DAG's callbacks. It is planned before tasks are finished, since it may read their XComs."""
+    """One of the DAG's callbacks, or the failure callback of native `tasks`, which cannot call Python themselves.
 
-    def __init__(self, build: Build, name: str) -> None:
+    It is planned before tasks are finished, since it may read their XComs.
+    """
+
+    def __init__(self, build: Build, name: str, value: Value, tasks: list[str] | None = None) -> None:
+        self.tasks = tasks
         self.build, self.name, self.job = build, name, _job(build, name.removesuffix("_callback"))
         self.task = PythonTask(self.job)
-        self.context, script, value = Context(self.task), self.task.script, build.dag.options[name]
+        self.context, script = Context(self.task), self.task.script
         callbacks = script.expression(value, name)
         self.context.render(value)
-        call = call_text(script.support("run_callbacks"), ["dag", callbacks, string(CALLBACKS[name])], {})
+        each = {"tasks": script.expression(tasks)} if tasks else {}
+        call = call_text(script.support("run_callbacks"), ["dag", callbacks, string(CALLBACKS[name])], each)
         self.main = [self.context.dag_line(), call]
         self.context.xcom_inputs()
         self.context.run_file({})
@@ -51,22 +57,36 @@ class Callback:
             build.works[producer].consumed.add(key)
 
     def node(self, outcomes: Outcomes) -> Node:
-        if self.context.reads_states or self.context.words & {"ti", "task_instance", "task"}:
-            words = {name: outcomes.word(name, 0, self.context.reads_states) for name in self.build.graph.order}
+        if self.tasks or self.context.reads_states or self.context.words & {"ti", "task_instance", "task"}:
+            names = self.tasks if self.tasks and not self.context.reads_states else self.build.graph.order
+            words = {name: outcomes.word(name, 0, self.context.reads_states) for name in names}
             states = json_object({name: f'"{printed(word)}"' for name, word in words.items()})
             self.task.input_files["kestra/states.json"] = states if words else "{}"
         self.task.write(self.main, f"The {self.name}")
         _keep(self.build, self.job)
-        return self.task.node | {"runIf": printed(_RUN_IF[CALLBACKS[self.name]])}
+        failed = conditions.some(outcomes.endings[name].failed for name in self.tasks or ())
+        when = conditions.text(failed) if self.tasks else printed(_RUN_IF[CALLBACKS[self.name]])
+        return self.task.node | {"runIf": when}
 
 
 def callbacks(build: Build) -> list[Callback]:
     found = []
     for name in filter(build.dag.options.get, CALLBACKS):
         try:
-            found.append(Callback(build, name))
+            found.append(Callback(build, name, build.dag.options[name]))
         except (Unsupported, Untranslatable) as error:
             build.review("callback", f"The DAG's {name} is not carried. {error}")
+    name, shared = "on_failure_callback", dict[object, list[str]]()
+    for task_id, work in build.works.items():
+        value = build.dag.tasks[task_id].options.get(name)
+        if value and name not in work.carries and not build.unliftable(value):
+            shared.setdefault(identity(value), []).append(task_id)
+    for tasks in shared.values():
+        with contextlib.suppress(Unsupported, Untranslatable):  # each task then reports that it is not carried
+            found.append(Callback(build, name, build.dag.tasks[tasks[0]].options[name], tasks))
+            for task_id in tasks:
+                build.works[task_id].carries.add(name)
+                build.review("callback", f"{name} is called when the run has ended, and gets no exception.", task_id)
     return found
 
 

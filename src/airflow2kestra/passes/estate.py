@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from airflow2kestra.model import names
 from airflow2kestra.model.dag import Asset, AssetCondition, Dag, Task
@@ -122,6 +123,15 @@ class Estate:
                 self.starts[start.dag_id].add(start)
             for label in self.outlines[dag_id].outlets:
                 self.producers[label].add(dag_id)
+
+    @cached_property
+    def rules(self) -> dict[str, dict[str, Value]]:
+        """The user's own, by operator."""
+        if not self.options.rules:
+            return {}
+        from airflow2kestra.operators import user_rules
+
+        return user_rules.load(self.options.rules)
 
     def flow_id(self, dag_id: str) -> str:
         """Ids stay apart as file names too, on a file system that ignores case."""

@@ -26,6 +26,10 @@ def validated(options: Options) -> Options:
         if missing := [path for path in paths if not os.path.exists(path)]:
             raise UsageError(f"{flag}: {missing[0]} does not exist")
     rules, bundles = (tuple(map(os.path.abspath, paths)) for paths in (options.rules, options.bundles))
+    if rules:
+        from airflow2kestra.operators import user_rules
+
+        user_rules.load(options.rules)
     return replace(options, rules=rules, bundles=bundles)
 
 

@@ -130,6 +130,9 @@ def _attempt(task: Any, context: Any, wait: bool) -> Any:
     task.render_template_fields(context)
     os.environ.update(context_to_airflow_vars(context, in_env_var_format=True))
     if first:
+        for name, skips in (("run_if", False), ("skip_if", True)):
+            if any(bool(condition(context)) is skips for condition in getattr(task, name, ())):
+                raise AirflowSkipException(f"Its {name} condition says so.")
         task.pre_execute(context)
         _call_back(task.on_execute_callback, context)
     result = _execution.execute(task, context)
@@ -181,15 +184,19 @@ def _finish(context: Any, error: BaseException | None, mapped: bool) -> None:
         sys.exit(1)
 
 
-def run_callbacks(dag: DAG, callbacks: Any, state: str) -> None:
-    """Call a DAG's own callbacks for a run that ended in `state`. `ti` is the last task, or the last that failed."""
+def run_callbacks(dag: DAG, callbacks: Any, state: str, tasks: list[str] | None = None) -> None:
+    """Call a DAG's own callbacks for a run that ended in `state`. `ti` is the last task, or the last that failed.
+
+    Given `tasks`, the callbacks are theirs, and are called for each that is in that state.
+    """
     dag_run = _start(dag)
     dag_run.state, dag_run.end_date = DagRunState(state), _time.now()
     instances = dag_run.get_task_instances(state) or dag_run.get_task_instances()
-    ti = instances[-1] if instances else TaskInstance(BaseOperator(task_id=dag.dag_id, dag=dag), dag_run=dag_run)
-    context = _kestra.running.context = _build(ti)
-    context["reason"] = "success" if state == "success" else "task_failure"
-    _call_back(callbacks, context)
+    last = instances[-1] if instances else TaskInstance(BaseOperator(task_id=dag.dag_id, dag=dag), dag_run=dag_run)
+    for ti in [one for one in instances if one.task_id in tasks and one.state == state] if tasks else [last]:
+        context = _kestra.running.context = _build(ti)
+        context.update({"exception": None} if tasks else {"reason": state.replace("failed", "task_failure")})
+        _call_back(callbacks, context)
 
 
 def as_text(value: Any, template: bool = True, as_json: bool = False) -> Callable[[Any], str]:

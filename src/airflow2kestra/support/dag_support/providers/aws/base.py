@@ -13,6 +13,7 @@ from ...models import BaseOperator
 from .._declare import declared
 from .._values import given, picked, probed
 
+_OF_STS = ("AccessKeyId", "SecretAccessKey", "SessionToken")
 _SESSION = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token", "profile_name", "region_name")
 
 
@@ -91,7 +92,7 @@ class AwsBaseHook(BaseHook):
 
         def renew() -> dict[str, Any]:
             keys = sts.assume_role(RoleArn=role, **options)["Credentials"]
-            names = {"access_key": "AccessKeyId", "secret_key": "SecretAccessKey", "token": "SessionToken"}
+            names = dict(zip(("access_key", "secret_key", "token"), _OF_STS))
             return {"expiry_time": keys["Expiration"].isoformat(), **{ours: keys[name] for ours, name in names.items()}}
 
         core = get_session()

@@ -99,7 +99,7 @@ class _Webhook:
 class SlackWebhookOperator(_Webhook, BaseOperator):
     template_fields: Sequence[str] = (
         *("message", "attachments", "blocks", "channel", "username", "proxy"),
-        *("webhook_token", "slack_webhook_conn_id"),
+        *("slack_webhook_conn_id", "webhook_token"),
     )
 
     http_conn_id: str | None = None
