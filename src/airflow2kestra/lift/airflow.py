@@ -19,6 +19,8 @@ _GRAPH = re.compile(
     r"|\w*(?:TaskGroup|Dag)|task\.\w+)$"
 )
 _OPERATOR = re.compile(r"(?:Operator|Sensor)(?:Async)?(?:\.partial)?$")
+# Other packages' names, which DAGs import from a provider's module that has itself imported them.
+_HANDED_ON = {"InfluxDBClient": "influxdb_client", "MongoClient": "pymongo", "ClientError": "botocore.exceptions"}
 _WIRING = {"set_upstream", "set_downstream", "expand_kwargs", "as_teardown", "as_setup"}
 
 
@@ -29,6 +31,8 @@ def is_airflow(dotted: str) -> bool:
 def supported(dotted: str, alias: str | None = None) -> Import | None:
     """The import that takes the place of an Airflow name."""
     module, _, name = dotted.rpartition(".")
+    if name in _HANDED_ON:
+        return Import(_HANDED_ON[name], name, alias)
     found = index.find(module, name) if module and not name.startswith("_") else None
     return Import(found, name, alias) if found else None
 

@@ -17,7 +17,8 @@ def twin(item: Import) -> Any:
     """The class, function or module that an import from `dag_support` gives."""
     if item.module == index.PACKAGE and item.name in index.MODULES:
         return index.module(f"{index.PACKAGE}.{index.MODULES[item.name or '']}")
-    return getattr(index.module(item.module), item.name or "", None)
+    ours = item.module.startswith(index.PACKAGE)
+    return getattr(index.module(item.module), item.name or "", None) if ours else None
 
 
 def _named(project: Project, module: Module, node: ast.AST) -> Any:

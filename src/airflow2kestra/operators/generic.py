@@ -150,7 +150,7 @@ class _Operator:
                 self.context.render(value, (".sql", ".hql") if name in ("sql", "hql", "query") else ())
         if task.decorated and task.base_name == "BashOperator":
             self.context.render(sorted(self.script.usage.strings))
-        self.context.jinja |= "render_template" in self.script.usage.words
+        self.context.jinja |= bool({"render_template", "get_template_env"} & self.script.usage.words)
         self.context.jinja |= bool(self.job.dag.options.get("render_template_as_native_obj"))
 
     def _options(self) -> tuple[dict[str, str], list[str]]:

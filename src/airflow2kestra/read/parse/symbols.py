@@ -70,6 +70,10 @@ def source(value: Any) -> str:
         return re.sub(r"\bdatetime\.(?=\w+[(.])", "dt.", repr(value))
     if isinstance(value, dt.timedelta):
         return source(dt.timedelta(seconds=value.total_seconds()))
+    if kind.__name__ == "relativedelta":
+        fixed = {name: getattr(value, name) for name in ("days", "hours", "minutes", "seconds")}
+        if value == kind(**fixed):
+            return source(dt.timedelta(**fixed))
     if isinstance(value, dt.tzinfo) and hasattr(value, "key"):
         return f"pendulum.timezone({value.key!r})"
     if isinstance(value, PurePath):

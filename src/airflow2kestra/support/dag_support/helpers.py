@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import re
+import socket
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -15,6 +17,19 @@ cached_property = functools.cached_property
 
 class BaseOperatorLink:
     """A button in Airflow's pages. Operators name these, and nothing here shows them."""
+
+
+DatabricksJobRunLink = BaseOperatorLink
+
+
+def get_components(principal: str | None) -> list[str] | None:
+    """The service, host and realm of a Kerberos principal."""
+    return re.split("[/@]", principal) if principal else None
+
+
+def replace_hostname_pattern(components: Sequence[str], host: str | None = None) -> str:
+    name = socket.getfqdn() if host in (None, "", "0.0.0.0") else str(host)
+    return f"{components[0]}/{name.lower()}@{components[2]}"
 
 
 def as_flattened_list(iterable: Iterable[Iterable[Any]]) -> list[Any]:

@@ -213,6 +213,9 @@ class BaseOperator(LoggingMixin):
 
         return _fill(content, context, render, set() if seen_oids is None else seen_oids)
 
+    def get_template_env(self, dag: Any = None) -> Any:
+        return self.dag.renderer.environment(self.dag)
+
     def render_template_fields(self, context: Any, jinja_env: Any = None) -> None:
         fields = [self.template_fields] if isinstance(self.template_fields, str) else self.template_fields
         done = set(context["ti"].resolved)

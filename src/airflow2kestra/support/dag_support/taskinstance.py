@@ -14,6 +14,14 @@ from .logs import LoggingMixin
 _UNSET: Any = object()
 
 
+class LazyXComAccess(list):  # type: ignore[type-arg]
+    """The results of a mapped task. Airflow loads them on demand, and some code asks whether it got those."""
+
+
+LazyXComSelectSequence = LazyXComAccess
+LazyXComSequence = LazyXComAccess
+
+
 class TaskInstance(LoggingMixin):
     test_mode = False
     end_date: Any = None
@@ -105,7 +113,7 @@ class TaskInstance(LoggingMixin):
             return xcom.decode(found[UNMAPPED]) if found else default
         if task_id in (self.dag_run.given.get("siblings") or ()):
             return xcom.decode(found[self.map_index]) if self.map_index in found else default
-        return xcom.decode(list(found.values())) if found or self.task.dag.airflow >= 3 else default
+        return LazyXComAccess(xcom.decode(list(found.values()))) if found or self.task.dag.airflow >= 3 else default
 
     def xcom_pull(
         self,

@@ -56,4 +56,4 @@ def render(text: str, context: Any, is_file: bool = False) -> Any:
     return result
 
 
-vars(render)["requires"] = ("jinja2",)
+vars(render).update(requires=("jinja2",), environment=_environment)
