@@ -76,6 +76,7 @@ _RULES = (
     (rf"""(?<![\w-])(?P<name>(?i:x-[\w-]+|api-?key|private-token)): *{_TOKEN}""", ""),
     (r"(?m)^[ \t]*(?:- +)?(?P<name>[\w.-]{3,80})(?:: +| += +)(?P<loose>[^\s\"'|>&*!\[(]\S*)[ \t]*(?:#.*)?\r?$", ""),
     (rf"""{_NAME}=(?P<loose>[^\s"'`;&|\\=][^\s"'`;&|\\]*)""", ""),
+    (rf"{_NAME}(?::| =) +(?P<loose>(?=[\w!@#%^-]*\d)[A-Za-z][\w!@#%^-]{{5,}})(?![\w!@#%^(\[-]|\.\w)", ""),
     (r"[?&](?:key|sig)=(?P<bare>[\w%+/=-]{16,})", "API_KEY"),
     (r"\b(?P<bare>(?:AKIA|ASIA)[A-Z0-9]{16})\b", "AWS_ACCESS_KEY_ID"),
     (r"\b(?P<bare>gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,})", "GIT_TOKEN"),

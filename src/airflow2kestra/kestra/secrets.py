@@ -55,6 +55,8 @@ def collect(
         dags = sorted({dag_id for dag_id, _ in used})
         optional = all(source.get("optional") for _, source in used)
         values = {encode(given[key]) for kind, key in origins if key in (given := sources.get(kind) or {})}
+        if not values and optional and kind == "connection" and connections is not None:
+            values = {encode("null")}  # Airflow did without it too, but Kestra fails on a missing secret
         if len(values) == 1:
             result.values[name] = values.pop()
             continue

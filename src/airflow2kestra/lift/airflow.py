@@ -20,7 +20,8 @@ _GRAPH = re.compile(
 )
 _OPERATOR = re.compile(r"(?:Operator|Sensor)(?:Async)?(?:\.partial)?$")
 # Other packages' names, which DAGs import from a provider's module that has itself imported them.
-_HANDED_ON = {"InfluxDBClient": "influxdb_client", "MongoClient": "pymongo", "ClientError": "botocore.exceptions"}
+_HANDED_ON = {("influxdb", name): "influxdb_client" for name in ("InfluxDBClient", "Point")}
+_HANDED_ON |= {("mongo", "MongoClient"): "pymongo", ("s3", "ClientError"): "botocore.exceptions"}
 _WIRING = {"set_upstream", "set_downstream", "expand_kwargs", "as_teardown", "as_setup"}
 
 
@@ -31,8 +32,8 @@ def is_airflow(dotted: str) -> bool:
 def supported(dotted: str, alias: str | None = None) -> Import | None:
     """The import that takes the place of an Airflow name."""
     module, _, name = dotted.rpartition(".")
-    if name in _HANDED_ON:
-        return Import(_HANDED_ON[name], name, alias)
+    if package := _HANDED_ON.get((module.rpartition(".")[2], name)):
+        return Import(package, name, alias)
     found = index.find(module, name) if module and not name.startswith("_") else None
     return Import(found, name, alias) if found else None
 

@@ -101,7 +101,6 @@ def _target(job: Job) -> Watch:
     if watch is None:
         raise Unsupported("external-task", "The DAG or task that it waits for is known only at run time. Name it.")
     for one, other in (
-        ("execution_delta", "execution_date_fn"),
         ("external_task_id", "external_task_ids"),
         ("external_task_id", "external_task_group_id"),
         ("external_task_ids", "external_task_group_id"),

@@ -1,0 +1,73 @@
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import yaml
+
+from airflow2kestra.cli import main
+from airflow2kestra.kestra import flowfile
+from airflow2kestra.write import manifest
+
+HEADER = """\
+from datetime import datetime, timedelta
+
+from airflow import DAG
+from airflow.decorators import task
+from airflow.operators.bash import BashOperator
+
+START = datetime(2025, 1, 1)
+"""
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line, and gives its status, stdout and stderr."""
+    return lambda *words: (main([str(word) for word in words]), *capsys.readouterr())
+
+
+@dataclass
+class Migrated:
+    folder: Path
+
+    def entry(self, dag_id=None):
+        return next(entry for entry in manifest.load(self.folder)["flows"] if dag_id in (None, entry["dag_id"]))
+
+    def text(self, dag_id=None):
+        return (self.folder / self.entry(dag_id)["flow"]).read_text(encoding="utf-8")
+
+    def flow(self, dag_id=None):
+        return yaml.safe_load(self.text(dag_id))
+
+    def task(self, name, dag_id=None):
+        return next(node for node in flowfile.plugins(self.flow(dag_id)) if node.get("id") == name)
+
+    def findings(self, dag_id=None):
+        """Messages by code."""
+        found = {}
+        for finding in self.entry(dag_id)["findings"]:
+            found[finding["code"]] = f"{found.get(finding['code'], '')} {finding['message']}".strip()
+        return found
+
+
+@pytest.fixture
+def migrated(tmp_path, cli):
+    """Migrates a DAG file of Airflow 2 with this text after the usual imports. The result must pass `check`."""
+
+    def run(source, *options, files=None):
+        for name, text in {"dags/dag.py": HEADER + textwrap.dedent(source), **(files or {})}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text, encoding="utf-8")
+        out = tmp_path / "out"
+        status, _, errors = cli("migrate", tmp_path / "dags/dag.py", "-o", out, "--airflow=2", "--force", *options)
+        assert status == 0, errors
+        status, faults, _ = cli("check", out)
+        assert status == 0, faults
+        return Migrated(out)
+
+    return run

@@ -1,0 +1,132 @@
+id: sales_load
+namespace: company.team
+
+inputs:
+  - id: logical_date
+    type: DATETIME
+    required: false
+    description: The logical date of a run that is started by hand. Without it, the time of the start.
+
+variables:
+  ds: "{{ (trigger.previous ?? inputs.logical_date ?? execution.startDate) | date('yyyy-MM-dd', timeZone='UTC') }}"
+  logical_date: "{{ (trigger.previous ?? inputs.logical_date ?? execution.startDate) | date('iso_sec', timeZone='UTC') }}"
+
+tasks:
+  - id: load
+    type: io.kestra.plugin.scripts.shell.Commands
+    containerImage: python:3.11
+    interpreter: [/bin/bash, "-c"]
+    failFast: false
+    commands:
+      - echo CASE loaded {{ render(vars.ds) }}
+
+  # A sensor of another flow waits for this.
+  - id: load_record
+    type: io.kestra.plugin.core.kv.Set
+    key: dagrun.sales_load.{{ render(vars.logical_date) | date("yyyyMMdd'T'HHmmss", timeZone='UTC') }}.load
+    kvType: STRING
+    value: success
+
+afterExecution:
+  - id: load_record_end
+    type: io.kestra.plugin.core.kv.Set
+    key: dagrun.sales_load.{{ render(vars.logical_date) | date("yyyyMMdd'T'HHmmss", timeZone='UTC') }}.load
+    kvType: STRING
+    value: "{{ ((tasks.load.state ?? '') == 'SUCCESS') ? 'success' : (((tasks.load.state ?? '') isIn ['FAILED', 'WARNING']) ? 'failed' : 'skipped') }}"
+
+triggers:
+  - id: schedule
+    type: io.kestra.plugin.core.trigger.Schedule
+    cron: "0 10 * * *"
+    timezone: UTC
+    recoverMissedSchedules: LAST
+    allowConcurrent: true
+---
+id: sales_report
+namespace: company.team
+
+inputs:
+  - id: logical_date
+    type: DATETIME
+    required: false
+    description: The logical date of a run that is started by hand. Without it, the time of the start.
+
+variables:
+  ds: "{{ (trigger.previous ?? inputs.logical_date ?? execution.startDate) | date('yyyy-MM-dd', timeZone='UTC') }}"
+  logical_date: "{{ (trigger.previous ?? inputs.logical_date ?? execution.startDate) | date('iso_sec', timeZone='UTC') }}"
+
+tasks:
+  - id: parallel
+    type: io.kestra.plugin.core.flow.Parallel
+    tasks:
+      - id: wait_aligned_branch
+        type: io.kestra.plugin.core.flow.Sequential
+        allowFailure: true
+        tasks:
+          - id: wait_aligned_wait
+            type: io.kestra.plugin.core.flow.LoopUntil
+            condition: "{{ outputs.wait_aligned.values.load isIn ['success'] or outputs.wait_aligned.values.load isIn ['failed', 'skipped'] }}"
+            checkFrequency:
+              interval: PT1S
+              maxDuration: PT4S
+            tasks:
+              - id: wait_aligned
+                type: io.kestra.plugin.core.output.OutputValues
+                values:
+                  load: "{{ kv('dagrun.sales_load.' ~ (render(vars.logical_date) | dateAdd(-1, 'HOURS', timeZone='UTC') | date(\"yyyyMMdd'T'HHmmss\", timeZone='UTC')) ~ '.load', errorOnMissing=false) ?? 'none' }}"
+
+          - id: wait_aligned_check
+            type: io.kestra.plugin.core.execution.Fail
+            condition: "{{ not (outputs.wait_aligned.values.load isIn ['success']) }}"
+            errorMessage: "sales_load did not reach success (load: {{ outputs.wait_aligned.values.load }})"
+
+          - id: report_aligned
+            type: io.kestra.plugin.scripts.shell.Commands
+            containerImage: python:3.11
+            interpreter: [/bin/bash, "-c"]
+            failFast: false
+            commands:
+              - echo CASE report {{ render(vars.ds) }}
+
+      - id: wait_misaligned_branch
+        type: io.kestra.plugin.core.flow.Sequential
+        allowFailure: true
+        tasks:
+          - id: wait_misaligned_wait
+            type: io.kestra.plugin.core.flow.LoopUntil
+            condition: "{{ outputs.wait_misaligned.values.load isIn ['success'] or outputs.wait_misaligned.values.load isIn ['failed', 'skipped'] }}"
+            checkFrequency:
+              interval: PT1S
+              maxDuration: PT4S
+            tasks:
+              - id: wait_misaligned
+                type: io.kestra.plugin.core.output.OutputValues
+                values:
+                  load: "{{ kv('dagrun.sales_load.' ~ (render(vars.logical_date) | dateAdd(-50, 'MINUTES', timeZone='UTC') | date(\"yyyyMMdd'T'HHmmss\", timeZone='UTC')) ~ '.load', errorOnMissing=false) ?? 'none' }}"
+
+          - id: wait_misaligned_check
+            type: io.kestra.plugin.core.execution.Fail
+            condition: "{{ not (outputs.wait_misaligned.values.load isIn ['success']) }}"
+            errorMessage: "sales_load did not reach success (load: {{ outputs.wait_misaligned.values.load }})"
+
+          - id: report_misaligned
+            type: io.kestra.plugin.scripts.shell.Commands
+            containerImage: python:3.11
+            interpreter: [/bin/bash, "-c"]
+            failFast: false
+            commands:
+              - echo CASE report {{ render(vars.ds) }}
+
+  # A failure above lets the other branches finish, and stops the run here.
+  - id: parallel_check
+    type: io.kestra.plugin.core.execution.Fail
+    condition: "{{ (tasks.wait_aligned_branch.state ?? '') == 'WARNING' or (tasks.wait_misaligned_branch.state ?? '') == 'WARNING' }}"
+    errorMessage: A task of parallel has failed.
+
+triggers:
+  - id: schedule
+    type: io.kestra.plugin.core.trigger.Schedule
+    cron: "0 11 * * *"
+    timezone: UTC
+    recoverMissedSchedules: LAST
+    allowConcurrent: true

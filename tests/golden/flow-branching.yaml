@@ -1,0 +1,100 @@
+id: load_strategy
+namespace: company.team
+
+inputs:
+  - id: logical_date
+    type: DATETIME
+    required: false
+    description: The logical date of a run that is started by hand. Without it, the time of the start.
+
+tasks:
+  - id: choose
+    type: io.kestra.plugin.scripts.python.Commands
+    containerImage: python:3.11
+    dependencies:
+      - pendulum
+    namespaceFiles:
+      enabled: true
+      include:
+        - scripts/choose.py
+        - scripts/dag_support/**
+    inputFiles:
+      kestra/run.json: "{{ {'execution': {'id': execution.id, 'startDate': execution.startDate | date('iso_sec')}, 'trigger': trigger ?? null, 'taskrun': taskrun, 'inputs': inputs ?? null} | toJson }}"
+    commands:
+      - python scripts/choose.py
+
+  - id: choose_switch
+    type: io.kestra.plugin.core.flow.Switch
+    value: "{{ outputs.choose.vars.branch }}"
+    cases:
+      full_load:
+        - id: full_load
+          type: io.kestra.plugin.scripts.shell.Commands
+          containerImage: python:3.11
+          interpreter: [/bin/bash, "-c"]
+          failFast: false
+          commands:
+            - echo CASE full_load
+
+        - id: vacuum
+          type: io.kestra.plugin.scripts.shell.Commands
+          containerImage: python:3.11
+          interpreter: [/bin/bash, "-c"]
+          failFast: false
+          commands:
+            - echo CASE vacuum
+      incremental_load:
+        - id: incremental_load
+          type: io.kestra.plugin.scripts.shell.Commands
+          containerImage: python:3.11
+          interpreter: [/bin/bash, "-c"]
+          failFast: false
+          commands:
+            - echo CASE incremental_load
+
+  - id: parallel
+    type: io.kestra.plugin.core.flow.Parallel
+    tasks:
+      - id: join_branch
+        type: io.kestra.plugin.core.flow.Sequential
+        allowFailure: true
+        tasks:
+          - id: join
+            type: io.kestra.plugin.scripts.shell.Commands
+            containerImage: python:3.11
+            interpreter: [/bin/bash, "-c"]
+            failFast: false
+            commands:
+              - echo CASE join
+
+          - id: publish
+            type: io.kestra.plugin.scripts.shell.Commands
+            containerImage: python:3.11
+            interpreter: [/bin/bash, "-c"]
+            failFast: false
+            commands:
+              - echo CASE publish
+
+      - id: strict_join
+        type: io.kestra.plugin.scripts.shell.Commands
+        runIf: "{{ (tasks.vacuum.state ?? '') == 'SUCCESS' and (tasks.incremental_load.state ?? '') == 'SUCCESS' }}"
+        allowFailure: true
+        containerImage: python:3.11
+        interpreter: [/bin/bash, "-c"]
+        failFast: false
+        commands:
+          - echo CASE strict_join
+
+  # A failure above lets the other branches finish, and stops the run here.
+  - id: parallel_check
+    type: io.kestra.plugin.core.execution.Fail
+    condition: "{{ (tasks.join_branch.state ?? '') == 'WARNING' or (tasks.strict_join.state ?? '') == 'WARNING' }}"
+    errorMessage: A task of parallel has failed.
+
+triggers:
+  - id: schedule
+    type: io.kestra.plugin.core.trigger.Schedule
+    cron: "@daily"
+    timezone: UTC
+    recoverMissedSchedules: LAST
+    allowConcurrent: true

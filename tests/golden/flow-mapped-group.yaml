@@ -1,0 +1,91 @@
+id: per_file_pipeline
+namespace: company.team
+
+inputs:
+  - id: logical_date
+    type: DATETIME
+    required: false
+    description: The logical date of a run that is started by hand. Without it, the time of the start.
+
+tasks:
+  - id: list_files
+    type: io.kestra.plugin.scripts.python.Commands
+    containerImage: python:3.11
+    namespaceFiles:
+      enabled: true
+      include:
+        - scripts/list_files.py
+    outputFiles:
+      - list_files.json
+    commands:
+      - python scripts/list_files.py
+
+  - id: ingest_indexes
+    type: io.kestra.plugin.scripts.python.Commands
+    containerImage: python:3.11
+    namespaceFiles:
+      enabled: true
+      include:
+        - scripts/ingest_parse.py
+        - scripts/dag_support/**
+    inputFiles:
+      list_files.json: "{{ outputs.list_files.outputFiles['list_files.json'] }}"
+      kestra/run.json: "{{ {'execution': {'id': execution.id, 'startDate': execution.startDate | date('iso_sec')}, 'trigger': trigger ?? null, 'taskrun': taskrun, 'inputs': inputs ?? null, 'index': taskrun.value ?? null} | toJson }}"
+    commands:
+      - python scripts/ingest_parse.py --indexes
+
+  - id: ingest
+    type: io.kestra.plugin.core.flow.ForEach
+    values: "{{ outputs.ingest_indexes.vars.indexes }}"
+    concurrencyLimit: 16
+    tasks:
+      - id: ingest_parse
+        type: io.kestra.plugin.scripts.python.Commands
+        allowFailure: true
+        containerImage: python:3.11
+        namespaceFiles:
+          enabled: true
+          include:
+            - scripts/ingest_parse.py
+            - scripts/dag_support/**
+        inputFiles:
+          list_files.json: "{{ outputs.list_files.outputFiles['list_files.json'] }}"
+          kestra/run.json: "{{ {'execution': {'id': execution.id, 'startDate': execution.startDate | date('iso_sec')}, 'trigger': trigger ?? null, 'taskrun': taskrun, 'inputs': inputs ?? null, 'index': taskrun.value ?? null} | toJson }}"
+        commands:
+          - python scripts/ingest_parse.py
+
+      - id: ingest_store
+        type: io.kestra.plugin.scripts.python.Commands
+        runIf: "{{ (outputs.ingest_parse[taskrun.value].vars.state ?? '') == 'success' }}"
+        allowFailure: true
+        containerImage: python:3.11
+        namespaceFiles:
+          enabled: true
+          include:
+            - scripts/ingest_store.py
+            - scripts/dag_support/**
+        inputFiles:
+          list_files.json: "{{ outputs.list_files.outputFiles['list_files.json'] }}"
+          ingest.parse.mapped: "{{ (outputs.ingest_parse ?? {}) | toJson }}"
+          kestra/run.json: "{{ {'execution': {'id': execution.id, 'startDate': execution.startDate | date('iso_sec')}, 'trigger': trigger ?? null, 'taskrun': taskrun, 'inputs': inputs ?? null, 'index': taskrun.value ?? null, 'siblings': ['ingest.parse']} | toJson }}"
+        commands:
+          - python scripts/ingest_store.py
+
+  - id: ingest_check
+    type: io.kestra.plugin.core.execution.Fail
+    condition: "{{ (tasks.ingest.state ?? '') isIn ['FAILED', 'WARNING'] }}"
+    errorMessage: The task ingest.parse has failed.
+
+  - id: total
+    type: io.kestra.plugin.scripts.python.Commands
+    containerImage: python:3.11
+    namespaceFiles:
+      enabled: true
+      include:
+        - scripts/total.py
+        - scripts/dag_support/**
+    inputFiles:
+      ingest.store.mapped: "{{ (outputs.ingest_store ?? {}) | toJson }}"
+      kestra/run.json: "{{ {'execution': {'id': execution.id, 'startDate': execution.startDate | date('iso_sec')}, 'trigger': trigger ?? null, 'taskrun': taskrun, 'inputs': inputs ?? null} | toJson }}"
+    commands:
+      - python scripts/total.py

@@ -1,0 +1,59 @@
+id: tokyo_morning
+namespace: company.team
+
+inputs:
+  - id: logical_date
+    type: DATETIME
+    required: false
+    description: The logical date of a run that is started by hand. Without it, the time of the start.
+
+tasks:
+  - id: parallel
+    type: io.kestra.plugin.core.flow.Parallel
+    tasks:
+      - id: stamp
+        type: io.kestra.plugin.scripts.python.Commands
+        allowFailure: true
+        containerImage: python:3.11
+        dependencies:
+          - jinja2
+          - pendulum
+        namespaceFiles:
+          enabled: true
+          include:
+            - scripts/stamp.py
+            - scripts/dag_support/**
+        inputFiles:
+          kestra/run.json: "{{ {'execution': {'id': execution.id, 'startDate': execution.startDate | date('iso_sec')}, 'trigger': trigger ?? null, 'taskrun': taskrun, 'inputs': inputs ?? null} | toJson }}"
+        commands:
+          - python scripts/stamp.py
+
+      - id: business_day
+        type: io.kestra.plugin.scripts.python.Commands
+        allowFailure: true
+        containerImage: python:3.11
+        dependencies:
+          - pendulum
+        namespaceFiles:
+          enabled: true
+          include:
+            - scripts/business_day.py
+            - scripts/dag_support/**
+        inputFiles:
+          kestra/run.json: "{{ {'execution': {'id': execution.id, 'startDate': execution.startDate | date('iso_sec')}, 'trigger': trigger ?? null, 'taskrun': taskrun, 'inputs': inputs ?? null} | toJson }}"
+        commands:
+          - python scripts/business_day.py
+
+  # A failure above lets the other branches finish, and stops the run here.
+  - id: parallel_check
+    type: io.kestra.plugin.core.execution.Fail
+    condition: "{{ (tasks.stamp.state ?? '') == 'WARNING' or (tasks.business_day.state ?? '') == 'WARNING' }}"
+    errorMessage: A task of parallel has failed.
+
+triggers:
+  - id: schedule
+    type: io.kestra.plugin.core.trigger.Schedule
+    cron: "0 6 * * *"
+    timezone: Asia/Tokyo
+    recoverMissedSchedules: LAST
+    allowConcurrent: true
