@@ -22,7 +22,7 @@ TESTS = Path(__file__).parents[1]
 CASES = sorted(path.parent.name for path in TESTS.glob("cases/*/expected.json"))
 GOLDEN = ["core-bash-xcom", "core-n-shape", "core-task-groups", "time-tokyo", "time-monthly", "flow-branching"]
 GOLDEN += ["flow-independent-branch", "flow-mapped-group", "flow-sensors", "cross-asset", "cross-sensor-delta"]
-GOLDEN += ["cross-trigger-conf", "io-node-worker"]
+GOLDEN += ["cross-trigger-conf", "io-postgres"]
 SCHEMAS = sorted(Path(os.environ.get("KESTRA_SCHEMAS", TESTS.parents[1] / "shared/schema")).glob("*.json.gz"))
 REMOVED_IN_2 = (
     r"flow\.ForEach|pluginDefaults|\b(pre)?conditions:|core\.condition\.|maxAttempt:|\| json\b|taskrun\.value"

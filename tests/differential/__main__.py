@@ -43,13 +43,20 @@ def main():
     blocks.deploy(migration)
     with ThreadPoolExecutor(args.jobs) as pool:
         ours = dict(zip(names, pool.map(lambda name: on_kestra(migration, name), names), strict=True))
-    doubtful = [name for name in names if outcomes.differences(theirs[name], ours[name])]
+    # Airflow starts a task with the rule `always` at once, and a branch above it may then mark it skipped.
+    early = {dags.name(seed): [step.id for step in dags.steps(seed) if step.rule == "always"] for seed in args.seeds}
+
+    def differences(name):
+        skipped = [task for task in early[name] if any(one["tasks"][task] == "skipped" for one in theirs[name])]
+        return outcomes.differences(theirs[name], ours[name], skipped)
+
+    doubtful = list(filter(differences, names))
     if doubtful and args.airflow_python:
         for name, more in airflow(doubtful, MORE_ORDERS).items():
             theirs[name] += [outcome for outcome in more if outcome not in theirs[name]]
     if args.record:
         outcomes.record(theirs)
-    wrong = {name: found for name in names if (found := outcomes.differences(theirs[name], ours[name]))}
+    wrong = {name: found for name in names if (found := differences(name))}
     for name, found in wrong.items():
         print(f"{name}: {'; '.join(found)}")
     races, tasks = sum(len(theirs[name]) > 1 for name in names), sum(len(run["tasks"]) for run in ours.values())

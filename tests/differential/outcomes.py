@@ -32,11 +32,11 @@ def facts(outcome):
     return {"the run": outcome["state"], **ran, **outcome["tasks"]}
 
 
-def differences(outcomes, ours):
-    """What we did that Airflow did in none of its orders."""
+def differences(outcomes, ours, overwritten=()):
+    """What we did that Airflow did in none of its orders. Of the `overwritten` tasks, only whether they ran counts."""
     theirs = [facts(outcome) for outcome in outcomes]
     return [
         f"{what}: {value}, on Airflow {' or '.join(sorted({str(one[what]) for one in theirs}))}"
         for what, value in facts(ours).items()
-        if all(one[what] != value for one in theirs)
+        if what not in overwritten and all(one[what] != value for one in theirs)
     ]

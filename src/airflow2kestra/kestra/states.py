@@ -103,12 +103,13 @@ class _Reading:
         self.by_id = {run["id"]: run for run in execution.get("taskRunList") or ()}
         self.runs: dict[str, list[Json]] = defaultdict(list)
         self.children: dict[str | None, list[Json]] = defaultdict(list)
-        self.told_to_skip: set[tuple[str, int | None]] = set()
+        self.told_to_skip: dict[tuple[str, int | None], str] = {}  # and by which Kestra task
+        self.deciders: dict[str, set[str]] = {}  # for a task that did not run, the tasks whose end settled its state
         for run in self.by_id.values():
             self.runs[run["taskId"]].append(run)
             self.children[run.get("parentTaskRunId")].append(run)
             if isinstance(names := _vars(run).get("skip"), list):
-                self.told_to_skip |= {(str(name), self.place(run)[1]) for name in names}
+                self.told_to_skip |= {(str(name), self.place(run)[1]): run["taskId"] for name in names}
 
     def place(self, run: Json | None) -> tuple[str | None, int | None]:
         """The loop that the task run is in, and its map index there."""
@@ -156,6 +157,8 @@ class _Reading:
         for run in runs:
             if count := (run.get("outputs") or {}).get("iterationCount"):
                 return TaskState("success" if _state(run) in ENDED else "running", count)
+        if any(_state(run) == "SUCCESS" and not _vars(run) for run in runs):  # a loop over a literal empty list
+            return TaskState("skipped")
         return TaskState(self.never_ran(name, upstream, runs, None))
 
     def instance(self, name: str, upstream: list[str], runs: list[Json], index: int | None) -> TaskState:
@@ -185,15 +188,34 @@ class _Reading:
         return (run.get("outputs") or {}).get("state") != "WARNING"
 
     def never_ran(self, name: str, upstream: list[str], runs: list[Json], index: int | None) -> str:
-        if {(name, None), (name, index)} & self.told_to_skip:
+        if teller := self.told_to_skip.get((name, None)) or self.told_to_skip.get((name, index)):
+            self.deciders[name] = {other for other, task in self.tasks.items() if task["id"] == teller}
             return "skipped"
         parents = [state for up in upstream for state in self.parent_states(name, up, index)]
         passed_over = any(_state(run) == "SKIPPED" for run in runs)
         if not ended(self.execution) and not (passed_over and FINAL.issuperset(parents)):
             return NONE
-        if state := held_back(self.tasks[name].get("trigger_rule", "all_success"), parents):
+        rule = self.tasks[name].get("trigger_rule", "all_success")
+        if state := held_back(rule, parents):
+            skips, failures = self.settled_by(upstream, {"skipped"}), self.settled_by(upstream, BAD)
+            # A task that is skipped stays so, and a skip that is settled before a failing task starts comes first.
+            if rule == "all_success" and failures and all(skips & self.above(one) for one in failures):
+                state = "skipped"
+            skips |= self.settled_by(upstream, {"success"}) if rule != "all_success" else set()
+            self.deciders[name] = skips if state == "skipped" else failures
             return state
         return "skipped" if passed_over or run_state(self.execution) == "success" else NONE
+
+    def settled_by(self, names: list[str], states: set[str]) -> set[str]:
+        return {one for name in names if self.states[name].state in states for one in self.deciders.get(name, {name})}
+
+    def above(self, name: str) -> set[str]:
+        found, waiting = set[str](), [name]
+        while waiting:
+            new = set(self.tasks.get(waiting.pop(), {}).get("upstream", ())) - found
+            found |= new
+            waiting += new
+        return found
 
     def parent_states(self, name: str, parent: str, index: int | None) -> Iterable[str]:
         known = self.states[parent]

@@ -8,7 +8,7 @@ from airflow2kestra.operators import mapping
 from airflow2kestra.operators.job import Build, Job
 from airflow2kestra.operators.work import CORE, Work
 from airflow2kestra.passes import conditions
-from airflow2kestra.passes.conditions import ALWAYS, NEVER, Condition, equals, every, holds, negated, some
+from airflow2kestra.passes.conditions import NEVER, Condition, equals, every, holds, negated, some
 from airflow2kestra.passes.outcomes import Ending, Outcomes
 from airflow2kestra.pebble.syntax import member, printed, quote
 
@@ -75,7 +75,8 @@ class Loop:
     def ending(self, name: str) -> Ending:
         """How all the instances of one task have ended."""
         indexes = f"({conditions.output(self.count_id, 'indexes')} ?? [0])"
-        empty = holds(f"{indexes} is empty") if self.count_id else ALWAYS if self.count == 0 else NEVER
+        ran = conditions.succeeded(self.id)
+        empty = holds(f"{indexes} is empty") if self.count_id else ran if self.count == 0 else NEVER
         alone = len(self.members) == 1
         crashed = f"({member('tasks', self.build.jobs[name].id)} ?? {{}}) | jq('map(.state)') | first"
         own = some([self._has(name, "failed"), NEVER if self.two else holds(f"({crashed}) contains 'WARNING'")])

@@ -17,6 +17,7 @@ from airflow2kestra.pebble.syntax import operand, quote
 
 Reach = Literal["children", "descendants", "any"]
 _INHERITS_FAILURE = ("all_success", "none_failed", "none_failed_min_one_success")
+_SKIPPED_BY_ONE_SUCCESS = ("all_failed", "all_skipped")
 _LIKE_ALL_SUCCESS_WITH_ONE_PARENT = ("one_success", "none_failed_min_one_success")
 
 
@@ -157,7 +158,11 @@ class Outcomes:
         skips = self.told[name] | union(self.skips[other] for other in strict)
         if rule != "all_success":
             bad |= self._cause(self._rule_fails(name), name)
-            skips |= self._cause(negated(self.endings[name].any_ok), name) if self._rule_may_skip(name) else 0
+            last = max(parents, key=self.graph.bit.__getitem__)
+            settled = last if not self.graph.mask(parents) & ~self.graph.above[last] & ~self.graph.bit[last] else name
+            skips |= self._cause(negated(self.endings[name].any_ok), settled) if self._rule_may_skip(name) else 0
+            for parent in parents if rule in _SKIPPED_BY_ONE_SUCCESS and parents[1:] else ():
+                skips |= self._cause(self.endings[parent].any_ok, parent)
         shared = -1
         for parent in parents:
             shared &= self.skips[parent]
