@@ -1,6 +1,6 @@
 """Times `migrate` beside real Airflow: python -m tools.benchmark --airflow-python PATH
 
-Each figure is a new process, timed from outside. docs/benchmark.md has the method and the current figures.
+Each figure is a new process, timed from outside. docs/measurements.md has the method and the current figures.
 """
 
 import argparse

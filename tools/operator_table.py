@@ -5,7 +5,6 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from airflow2kestra.operators import pod_spec
 from airflow2kestra.operators.rules import RULES
 from airflow2kestra.support import index
 
@@ -28,15 +27,23 @@ def _named_in(*patterns: str) -> set[str]:
     return {word for text in texts for word in re.findall(r"\b([A-Z]\w+)(?:\(|\.partial)", text)}
 
 
-def _taken(rule: str) -> list[str]:
-    """The arguments that a rule's module reads or knows to be of no matter."""
-    module = import_module(f"airflow2kestra.operators.{rule.partition(':')[0]}")
-    source = inspect.getsource(module) + (inspect.getsource(pod_spec) if rule == "kubernetes:pod" else "")
-    calls = re.findall(r'\btake\(("\w+")|\bignore\(([^)]*)\)|for name in \(([^)]*)\)|_NO_MATTER\w* = (.*)', source)
-    names = {name for call in calls for name in re.findall(r'"(\w+)"', "".join(call))}
-    if rule == "kubernetes:pod":
-        names |= {*pod_spec._OF_THE_CONTAINER, *pod_spec._OF_THE_POD}
-    return sorted(names | set(getattr(module, "_TEXTS", ())) if rule.startswith("docker") else names)
+def _taken(rule: str, apart: bool) -> list[str]:
+    """The arguments that a rule, and what it calls in this package, reads or knows to be of no matter."""
+    module, _, name = rule.partition(":")
+    waiting, names = [getattr(import_module(f"airflow2kestra.operators.{module}"), name)], set()
+    for item in waiting:
+        source, around = inspect.getsource(item), vars(inspect.getmodule(item))
+        for call in re.findall(
+            r'\btake\(("\w+")|\bignore\(([^)]*)\)|for name(?:, key)? in \((.*)\)(?!.*options)', source
+        ):
+            names.update(re.findall(r'"([a-z_]+)"', "".join(call)))
+        for word, member in re.findall(r"\b(\w+)(?:\.(\w+))?", source):
+            found = getattr(around[word], member, None) if inspect.ismodule(around.get(word)) else around.get(word)
+            if re.fullmatch(r"_(NO_MATTER|OF_THE|TEXTS|CLUSTER)\w*", word):
+                names.update(found)
+            elif getattr(found, "__module__", "").rpartition(".")[2] in (module, "pod_spec", *["isolated"] * apart):
+                waiting += [found] * (found not in waiting)
+    return sorted(names)
 
 
 def _row(*cells: str) -> str:
@@ -49,7 +56,13 @@ def text() -> str:
     tested = on_kestra | _named_in("tests/providers/*.py", "tests/support/*.py")
     lines = [HEAD, "## Rules\n", _row("Operator", "Tested", "Arguments"), "|---|---|---|"]
     for name, rule in sorted(RULES.items()):
-        lines.append(_row(name, "run" if name in on_kestra else "checked", ", ".join(_taken(rule))))
+        lines.append(
+            _row(
+                name,
+                "run" if name in on_kestra else "checked",
+                ", ".join(_taken(rule, "Virtualenv" in name or "ExternalPython" in name)),
+            )
+        )
     operator, hook = index.load("BaseOperator"), index.load("BaseHook")
     classes = {name: found for name in sorted(index.names()) if isinstance(found := index.load(name), type)}
     lines += ["\n## Operators of the support package\n", _row("Operator", "Tested", "Arguments"), "|---|---|---|"]

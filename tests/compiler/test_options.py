@@ -70,3 +70,17 @@ def test_plain_sql_is_a_jdbc_task(migrated):
 )
 def test_sql_that_jdbc_would_change_or_whose_rows_are_read_is_a_script(migrated, arguments, more):
     assert migrated(SQL.format(arguments, more)).task("load")["type"].endswith("python.Commands")
+
+
+def test_many_skips_and_joins_give_a_flow_of_bounded_size(migrated):
+    result = migrated("""
+        with DAG("d", schedule=None):
+            last = task.short_circuit(lambda: True, task_id="go")()
+            for stage in range(20):
+                join = BashOperator(task_id=f"join{stage}", bash_command="exit 99")
+                last >> [BashOperator(task_id=f"t{stage}_{n}", bash_command="exit 99") for n in range(3)] >> join
+                gate = BashOperator(task_id=f"gate{stage}", bash_command="exit 99")
+                gate >> [join, *join.upstream_list[:1]]
+                last = join
+    """)
+    assert len(result.text()) < 500_000

@@ -1,5 +1,6 @@
 """ExternalTaskSensor: a loop that reads the states which the other flow records in the KV store."""
 
+import contextlib
 import copy
 from datetime import timedelta
 
@@ -15,6 +16,7 @@ from airflow2kestra.passes.conditions import every, holds, negated, some
 from airflow2kestra.passes.estate import Watch, given, watch_of
 from airflow2kestra.passes.run_records import key_parts
 from airflow2kestra.passes.task_options import duration, seconds
+from airflow2kestra.pebble import Untranslatable
 from airflow2kestra.pebble.syntax import escape, literal, member, printed, quote
 
 _WEEK = 7 * 24 * 3600
@@ -59,10 +61,26 @@ def sensor(job: Job) -> Work:
 
 
 def feed(job: Job, work: Work) -> None:
-    """Makes a sensor script an ExternalTaskSensor: one start names the dates, and each check gets their states."""
+    """Makes a sensor script an ExternalTaskSensor: each check gets the states.
+
+    Where only Python can work the dates out, one more start of the script names them.
+    """
     watch, node, finish = _target(job), work.main, work.finish
     if node is None or not work.sensor:
         raise Unsupported("external-task", "It is mapped, or waits in its own way, so the flow cannot look for it.")
+    values = given(job.task)
+    delta = values.get("execution_delta") or timedelta(0)
+    if isinstance(delta, timedelta) and not values.get("execution_date_fn") and not job.task.custom:
+        with contextlib.suppress(Untranslatable):
+            known = _reads(job, watch, job.scope.logical_stamp(-delta.total_seconds())).values()
+            listed = f"[{', '.join(printed(f'{read} | toJson') for read in known)}]"
+
+            def handed() -> None:
+                finish()
+                node["inputFiles"]["kestra/external.json"] = listed
+
+            work.finish = handed
+            return
     dates: Node = {"id": job.step("dates")}
     reads = ", ".join(printed(f"{read} | toJson") for read in _reads(job, watch, "date").values())
     each = f"{{% for date in {conditions.output(dates['id'], 'dates')} %}}"

@@ -83,7 +83,7 @@ class _Operator:
         is_sensor = hasattr(known, "poke") or (known is None and task.base_name.endswith(("Sensor", "SensorAsync")))
         looped = is_sensor and sensors.can_loop(job, known, self.context.words)
         run |= {"wait": "True"} if is_sensor and not looped else {}
-        dag = self.context.dag_line(bool(work.skip_list), _dated(known))
+        dag = self.context.dag_line(bool(work.skip_list), _dated(known) or "execution_date_fn" in given)
         keywords |= options | {"dag": "dag"}
         if task.expansion:
             operator = call_text(script.support("partial"), [kind], keywords, 11)

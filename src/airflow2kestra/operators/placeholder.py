@@ -30,7 +30,8 @@ def placeholder(job: Job, finding: Finding) -> Work:
     )
     if "Branch" in job.task.base_name or "ShortCircuit" in job.task.base_name:
         work.skip_list = f"({conditions.output(job.id, 'skip')} ?? [])"
-        work.reach = "children" if "Branch" in job.task.base_name else "any"
+        near = "Branch" in job.task.base_name or job.arguments.get("ignore_downstream_trigger_rules") is False
+        work.reach = "children" if near else "descendants"
     return work
 
 

@@ -325,6 +325,9 @@ class Assembly:
             if rule in _EAGER and (len(parents) > 1 or self.works[parents[0]].instances):
                 message = f"With {rule}, Airflow starts it as soon as one parent allows. Here it waits for them all."
                 build.review("trigger-rule-waits", message, name)
+        if tangled := sorted(self.outcomes.failure_wins):
+            message = f"Where one parent of {', '.join(tangled[:3])}{' and others' if tangled[3:] else ''} is skipped"
+            build.review("skip-or-failure", f"{message} and another fails later, the run fails. On Airflow it may not.")
         for unit in self._added_waits():
             message = "Its mapped group is one loop, which starts after all that any of its tasks waits for."
             build.review("added-wait", f"{message} What follows the group waits for all of it.", unit)

@@ -67,6 +67,9 @@ class Outcomes:
         self.skips: dict[str, int] = {}
         self.inherited: dict[str, int] = {}  # the causes that keep a task from starting
         self._blocking: dict[str, int] = {}  # the failures after which a task does not run, whatever its state then is
+        # Each path from a failure has its own skips, and paths multiply. Past this, a failure simply wins over a skip.
+        self._most_causes = len(self._causes) + 2 * len(graph.order) + 200
+        self.failure_wins: set[str] = set()
         self._sure = surely_succeeded(graph, tasks)
         for name in graph.order:
             self._work_out(name)
@@ -166,13 +169,14 @@ class Outcomes:
         shared = -1
         for parent in parents:
             shared &= self.skips[parent]
-        bad = self._after_skips(bad, skips & ~shared) if bad and parents else bad
+        if bad and parents:
+            bad = self._after_skips(name, bad, skips & ~shared)
         self.inherited[name] = bad | skips
         ending = self.endings[name]
         self.bad[name] = bad | (self.graph.bit[name] if ending.failed != NEVER else 0)
         self.skips[name] = skips | self._cause(ending.skipped, name)
 
-    def _after_skips(self, bad: int, skips: int) -> int:
+    def _after_skips(self, name: str, bad: int, skips: int) -> int:
         """A task that is skipped stays so. A skip that is settled before a failing task starts therefore wins."""
         for skip in positions(skips):
             cause = self._causes[skip]
@@ -181,7 +185,9 @@ class Outcomes:
                 failure = self._causes[at]
                 if later & self.graph.bit[failure.origin] and not self.skips.get(failure.origin, 0) >> skip & 1:
                     unskipped = self._given_failure(negated(cause.condition), cause, failure.needs or 1 << at)
-                    if unskipped != ALWAYS:
+                    if unskipped != ALWAYS and len(self._causes) > self._most_causes:
+                        self.failure_wins.add(name)
+                    elif unskipped != ALWAYS:
                         both = every([failure.condition, unskipped])
                         bad = bad & ~(1 << at) | self._cause(both, failure.origin, failure.needs or 1 << at)
         return bad

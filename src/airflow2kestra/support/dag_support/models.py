@@ -213,6 +213,10 @@ class BaseOperator(LoggingMixin):
 
         return _fill(content, context, render, set() if seen_oids is None else seen_oids)
 
+    def _do_render_template_fields(self, parent: Any, template_fields: Any, context: Any, *_: Any) -> None:
+        for name in template_fields:
+            setattr(parent, name, self.render_template(getattr(parent, name), context))
+
     def get_template_env(self, dag: Any = None) -> Any:
         return self.dag.renderer.environment(self.dag)
 
