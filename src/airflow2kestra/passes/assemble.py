@@ -325,6 +325,11 @@ class Assembly:
             if rule in _EAGER and (len(parents) > 1 or self.works[parents[0]].instances):
                 message = f"With {rule}, Airflow starts it as soon as one parent allows. Here it waits for them all."
                 build.review("trigger-rule-waits", message, name)
+        for name in (name for name in graph.order if self.works[name].sensor):
+            beside = graph.mask(graph.order) & ~graph.above[name] & ~graph.below[name] & ~graph.bit[name]
+            if held := next((other for other in graph.names(beside) if graph.above[other] & beside), None):
+                message = "Between its checks Kestra pauses the whole run, so a task beside it, such as"
+                build.review("sensor-pauses-run", f"{message} {held}, may start up to one poke_interval late.", name)
         if tangled := sorted(self.outcomes.failure_wins):
             message = f"Where one parent of {', '.join(tangled[:3])}{' and others' if tangled[3:] else ''} is skipped"
             build.review("skip-or-failure", f"{message} and another fails later, the run fails. On Airflow it may not.")
