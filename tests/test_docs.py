@@ -37,4 +37,6 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_operators_is_current():
-    assert operator_table.PAGE.read_text(encoding="utf-8") == operator_table.text(), "run python -m tools.operator_table"
+    assert operator_table.PAGE.read_text(encoding="utf-8") == operator_table.text(), (
+        "run python -m tools.operator_table"
+    )

@@ -171,8 +171,7 @@ def _backfill(migration, entry, fire_time):
     bounds = [(fire_time + timedelta(seconds=shift)).astimezone(UTC).isoformat() for shift in (-1, 1)]
 
     def triggers():
-        found = server.get(f"{server.base}/triggers/{space}/{flow_id}", params={"size": "100"})["results"]
-        return [trigger for trigger in found if trigger["triggerId"] in schedules]
+        return [trigger for trigger in server.triggers(space, flow_id) if trigger["triggerId"] in schedules]
 
     def idle():
         found = triggers()

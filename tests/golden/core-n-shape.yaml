@@ -71,6 +71,8 @@ tasks:
           runIf: "{{ (tasks.prices.state ?? '') == 'SUCCESS' and (tasks.stock.state ?? '') == 'SUCCESS' }}"
           allowFailure: true
           containerImage: python:3.11
+          taskRunner:
+            type: io.kestra.plugin.core.runner.Process
           namespaceFiles:
             enabled: true
             include:

@@ -19,6 +19,7 @@ from airflow2kestra.verify.checks import VERDICTS, Check, Json, counted
 from airflow2kestra.write import manifest
 
 _MOST_LINES = 12
+_MOST_IN_FULL = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +59,8 @@ def run(args: argparse.Namespace) -> int:
     else:
         counts = ", ".join(f"{count} {verdict}" for verdict, count in totals.items())
         sides = f"Airflow {airflow.version} and " + (f"Kestra {kestra}" if kestra else "no Kestra server")
-        lines = [line for subject in subjects for line in _lines(subject)]
+        shown = [subject for subject in subjects if subject.verdict != "same" or len(subjects) <= _MOST_IN_FULL]
+        lines = [line for subject in shown for line in _lines(subject)]
         print(printable("\n".join([*lines, f"{counted(len(subjects), 'DAG')}, with {sides}: {counts}"])))
     return 1 if totals["different"] or (args.strict and totals["unverified"]) else 0
 

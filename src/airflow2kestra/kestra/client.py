@@ -127,7 +127,12 @@ class Client:
         parts = {name: (None, value.encode()) for name, value in inputs.items()}
         return dict(self._json(self.send("POST", url, files=parts or None)))
 
+    def triggers(self, namespace: str, flow_id: str) -> list[Json]:
+        """Those that the scheduler has seen."""
+        return list(self.get(f"{self.base}/triggers/{namespace}/{flow_id}", params={"size": "100"})["results"])
+
     def backfill(self, namespace: str, flow_id: str, trigger_id: str, start: str, end: str) -> None:
+        """Wait until `triggers` lists it first: as with a flow, a PUT that finds nothing can fill the server's heap."""
         body = {"namespace": namespace, "flowId": flow_id, "triggerId": trigger_id}
         url = f"{self.base}/triggers/backfill/create" if self.line == "2" else f"{self.base}/triggers"
         self.send("PUT", url, json={**body, "backfill": {"start": start, "end": end}})

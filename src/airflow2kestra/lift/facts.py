@@ -50,7 +50,7 @@ class Facts:
         self.usage.strings.add(text)
         if text.isidentifier():
             self.usage.words.add(text)
-        elif _HOST_PATH.fullmatch(text):
+        elif _HOST_PATH.fullmatch(re.sub(r"\{\{.*?\}\}", "x", text)):
             self.usage.host_paths.add(text)
 
 

@@ -129,7 +129,17 @@ def connections(project: Project, module: Module, call: ast.Call) -> list[ast.AS
     return _unnamed(hook, call)
 
 
+def local_paths(project: Project, module: Module, call: ast.Call) -> list[ast.AST]:
+    """The arguments of a hook that name files of its host."""
+    names = getattr(_named(project, module, call.func), "host_paths", ())
+    return [keyword.value for keyword in call.keywords if keyword.arg in names]
+
+
 def _unnamed(hook: Any, call: ast.Call) -> list[ast.AST]:
+    if inspect.isfunction(hook) and "conn_id" in inspect.signature(hook).parameters:
+        named = any(keyword.arg == "conn_id" for keyword in call.keywords)
+        default = inspect.signature(hook).parameters["conn_id"].default
+        return [ast.Constant(default)] if isinstance(default, str) and not named else []
     if not isinstance(hook, type) or not hook.__name__.endswith("Hook") or hook.__name__ == "BaseHook":
         return []
     if any((keyword.arg or "").endswith("conn_id") for keyword in call.keywords):

@@ -19,6 +19,7 @@ from airflow2kestra.lift.units import members
 from airflow2kestra.lift.xcom import pulls_of
 from airflow2kestra.model.findings import Finding, Grade
 
+_LASTING_FILES = ("tempfile.mkdtemp", "tempfile.mkstemp", "tempfile.gettempdir")
 _PROCESSES = re.compile(
     r"subprocess\.(?:run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|os\.(?:system|popen)"
 )
@@ -175,6 +176,13 @@ class _Scanner:
         ):
             if (given := argument(node, 0, "conn_id")) and (not function or is_airflow(function)):
                 self._give(CONNECTIONS, given)
+        elif re.fullmatch(r"airflow\.(?:\w+\.)?(?:configuration\.)?(?:conf\.|configuration\.)get\w*", function):
+            section, key = (self.constants.text(argument(node, at, name)) for at, name in enumerate(("section", "key")))
+            name = f"AIRFLOW__{section}__{key}".upper() if section and key else "AIRFLOW__SECTION__KEY"
+            message = f"The code reads a setting of Airflow's, whose value is not known here. Put {name} in its `env`."
+            self.report("airflow-setting", "review", message, node)
+        elif function in _LASTING_FILES or (function == "tempfile.NamedTemporaryFile" and argument(node, 9, "delete")):
+            self.usage.host_paths.add("/tmp")
         elif function in ("os.getenv", "os.environ.get"):
             self._environment(argument(node, 0, "key"), argument(node, 1, "default"), True)
         elif _PROCESSES.fullmatch(function):
@@ -188,6 +196,8 @@ class _Scanner:
         else:
             for connection in hooks.connections(self.project, self.module, node):
                 self._give(CONNECTIONS, connection)
+            for path in hooks.local_paths(self.project, self.module, node):
+                self.usage.host_paths.add(self.constants.text(path) or "key file")
 
     def _positional(self, found: Bound, call: ast.Call) -> None:
         target, skipped = found.bindings[0], 0
@@ -240,4 +250,4 @@ class _Scanner:
         if words:
             self.usage.host_tools.add(words[0])
         elif command is None or self.project.dotted(self.module, command) != "sys.executable":
-            self.usage.host_tools.add("a program chosen at run time")
+            self.usage.host_tools.add("programs chosen at run time")

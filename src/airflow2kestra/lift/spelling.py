@@ -211,12 +211,12 @@ class Speller:
 
     def _setting(self, setting: model.Setting) -> str:
         if (Speller, setting.python, self.dag.place) not in self.project.memo:
-            text = f"{_SETTING_NAMES}({setting.python})"
+            text = f"{_SETTING_NAMES}_ = ({setting.python})"
             self.project.memo[Speller, setting.python, self.dag.place] = Module(
                 self.source.path, text, self.dag.place.line
             )
         module: Module = self.project.memo[Speller, setting.python, self.dag.place]
-        assert isinstance(statement := module.tree.body[-1], ast.Expr)
+        assert isinstance(statement := module.tree.body[-1], ast.Assign)
         code = self.lifter.code(module, statement.value, None).text
         return code if isinstance(statement.value, ast.Call | ast.Attribute | ast.Subscript) else f"({code})"
 

@@ -58,6 +58,13 @@ class Context:
             elif isinstance(item, str):
                 self._template(item)
 
+    def callback(self, value: Value) -> None:
+        """The value is a callback that is already in the script. A notifier's templates may lie in its class."""
+        self.render(value)
+        if any(name.endswith("Notifier") for name in self.script.usage.support_names):
+            self.jinja = True
+            self.render(sorted(text for text in self.script.usage.strings if "{{" in text))
+
     def _template(self, text: str) -> None:
         macros = self.job.dag.options.get("user_defined_macros")
         needs = template_needs(text, self._copied, self.job.dag.airflow, macros if isinstance(macros, dict) else ())
@@ -184,4 +191,7 @@ class Context:
             everything or bool({"params", "DagParam"} & (words | self.script.usage.support_names)),
             "conf" in words,
         )
+        if "log_url" in words:
+            extra = extra | {"server": "kestra.url ?? null", "flow": "flow"}
+            self.job.notes["log-url"] = "`log_url` links to the execution only if the server has `kestra.url` set."
         self.task.input_files["kestra/run.json"] = self.job.scope.run_file(True, params, conf, extra)

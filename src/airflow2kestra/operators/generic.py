@@ -167,7 +167,7 @@ class _Operator:
                 job.review("callback", f"{name} is not carried. {reason.message}")
                 continue
             options[name] = script.expression(task.options[name], name)
-            self.context.render(task.options[name])
+            self.context.callback(task.options[name])
         options |= {name: script.expression(job.take(name), name) for name in _CONDITIONS if name in job.arguments}
         if task.retries:
             options["retries"] = str(task.retries)
@@ -196,7 +196,7 @@ class _Operator:
                 may_skip or given.get("skip_on_exit_code", job.dag.airflow != "1.10") or "skip_exit_code" in given
             )
         else:
-            may_skip = may_skip or given.get("skip_on_exit_code") or "AirflowSkipException" in source
+            may_skip = may_skip or given.get("skip_on_exit_code") or _skips_by_itself(known, source)
         work.skipped = conditions.equals(said, "skipped") if may_skip else conditions.NEVER
         final = known is None or hasattr(known, "poke") or "AirflowFailException" in f"{source} {' '.join(names)}"
         if job.task.retries and (final or "AirflowSensorTimeout" in names):
@@ -236,6 +236,10 @@ class _Operator:
 
 def _pushes_unseen(callee: Callee, job: Job) -> bool:
     return callee.escapes or calls_back(job.task)
+
+
+def _skips_by_itself(known: Any, source: str) -> bool:
+    return "AirflowSkipException" in source and "skip_on_exit_code" not in index.parameters(known)
 
 
 def _dated(known: Any) -> bool:

@@ -31,17 +31,25 @@ def foreign(tools: Iterable[str]) -> list[str]:
 def runner(job: Job, tools: Iterable[str] = (), paths: Iterable[str] = ()) -> Node:
     """The `taskRunner` property, if any. A task that uses its host's programs or files runs on the worker's host."""
     tools = foreign(tools)
+    # What a task on the host hands on may be one of its paths.
+    handed = [job.build.jobs[name] for name, key in job.pulled if _may_be_a_path(job, name, key)]
+    paths = [*paths, *(path for other in handed for path in other.needs.host_paths)]
     paths = sorted({credentials.redact(path) for path in paths if not _EVERYWHERE.fullmatch(path)})
     job.needs.host_tools.update(tools)
     job.needs.host_paths.update(paths)
     if (tools or paths) and job.options.runner == "docker":
-        used = [*tools, *paths]
+        used = list(dict.fromkeys([*tools, *paths]))
         job.review(
             "host",
             f"It uses the Airflow worker's own {', '.join(used[:5])}{' and more' if len(used) > 5 else ''}, so it runs "
             "on the Kestra worker's host and not in a container. Provide the same there, on every worker.",
         )
     return {"taskRunner": {"type": PROCESS}} if tools or paths or job.options.runner == "process" else {}
+
+
+def _may_be_a_path(job: Job, name: str, key: str | None) -> bool:
+    found = job.build.works[name].offer(key) if key else None
+    return found is None or found.kind not in ("int", "none", "frame")
 
 
 def server_environment(job: Job, defaults: dict[str, str | None]) -> tuple[dict[str, str], list[str]]:

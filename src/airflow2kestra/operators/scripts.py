@@ -11,6 +11,7 @@ from airflow2kestra.credentials import sensitive
 from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.model.flow import Node, Source
 from airflow2kestra.model.names import connection_secret
+from airflow2kestra.model.values import Value
 from airflow2kestra.operators import host
 from airflow2kestra.operators.job import Job
 from airflow2kestra.operators.work import CORE, Work
@@ -63,6 +64,7 @@ class PythonTask:
         about = what or f"Task {job.task.id}"
         job.files[self.path] = self.script.text(f"{about} of the flow {build.flow.id}.", main)
         job.findings += [replace(finding, task=job.task.id) for finding in usage.findings]
+        self._implied()
         self._settings()
         env, before = host.server_environment(job, {k: v for k, v in usage.environment.items() if k not in self.env})
         for name, place in sorted(usage.secrets.items()):
@@ -97,6 +99,24 @@ class PythonTask:
         }
         self.node.update({name: value for name, value in properties.items() if value})
 
+    def drivers(self, conn_id: Value) -> None:
+        """Adds the hook and the driver for a connection that may be of any type."""
+        job, usage = self.job, self.script.usage
+        hooks, usual = index.module("dag_support.providers").HOOKS, index.module("dag_support.providers.sql").USUAL
+        kind = job.options.connection_types.get(conn_id) if isinstance(conn_id, str) else None
+        if kind not in hooks:
+            job.notes["connection-type"] = (
+                f"Where a connection's type is not known, its task installs the drivers for {', '.join(usual)}, and "
+                "fails on any other type. Give --connections FILE to get just the right driver."
+            )
+        named = [
+            name for name in hooks if isinstance(conn_id, str) and name in conn_id.lower() and "sql." in hooks[name]
+        ]
+        for name in [kind] if kind in hooks else [*usual, *named]:
+            module, _, hook = hooks[name].partition(":")
+            usage.support.add(f"dag_support.providers.{module}")
+            usage.packages |= index.requirements(index.load(hook))
+
     def _shared(self) -> list[str]:
         usage, flow, library = self.script.usage, self.job.build.flow, self.job.build.library
         local = [f"{library}/{path}" for path in lift.library_files(usage.local, self.job.source)]
@@ -105,6 +125,21 @@ class PythonTask:
         for path, names in usage.local.items():
             flow.local.setdefault(path, set()).update(names)
         return [*local, *([f"{library}/{index.PACKAGE}/**"] if usage.support else [])]
+
+    def _implied(self) -> None:
+        """What the code needs because of the Airflow names that it uses."""
+        job, usage = self.job, self.script.usage
+        made = [index.load(name) for name in usage.support_names - {job.task.base_name}]
+        if "get_hook" in usage.words or any(getattr(one, "sql_connections", ()) for one in made):
+            for conn_id in sorted(usage.connections) or [""]:
+                self.drivers(conn_id)
+        if "send_email" in usage.support_names:
+            job.review("email", "`send_email` uses the connection smtp_default, not Airflow's [smtp] settings.")
+        if any(re.match("boto3|google-|s3fs|gcsfs|azure-", package) for package in usage.packages):
+            job.notes["cloud-identity"] = (
+                "A task in a container does not have the worker's own cloud identity: its AWS variables, ~/.aws or "
+                "Google key file. Put the keys in the connection, or migrate with --runner process."
+            )
 
     def _settings(self) -> None:
         job, usage = self.job, self.script.usage
@@ -115,7 +150,9 @@ class PythonTask:
         variables |= {name: f"secret('{name}') | toJson" for name in self.secret_variables}
         job.needs.secrets |= {name: Source("typed", place) for name, place in self.secret_variables.items()}
         connections = {name: job.scope.connection(name) for name in sorted(usage.connections | self.connections.keys())}
-        for name in filter(self.connections.get, connections):
+        # Beside another connection, a class's default one is most likely overridden.
+        spare = {name for name in connections.keys() - self.connections.keys() if name.endswith("_default")}
+        for name in {*filter(self.connections.get, connections), *(spare if connections.keys() - spare else ())}:
             job.needs.secrets[connection_secret(name)] = Source("connection", name, optional=True)
         for file, entries in (("variables", variables), ("connections", connections)):
             if entries:

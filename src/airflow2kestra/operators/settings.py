@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from airflow2kestra.model.values import Value, walk
+from airflow2kestra.model.values import Call, Ref, Value, walk
 from airflow2kestra.operators import bash, shell_text, template_files
 from airflow2kestra.operators.scripts import PythonTask
 from airflow2kestra.support import index
@@ -23,7 +23,7 @@ def connections(task: PythonTask, known: Any, given: dict[str, Value]) -> None:
             if task.connections[value]:
                 usage.connections.discard(value)
     for name in getattr(known, "sql_connections", ()):
-        drivers(task, (values | explicit).get(name))
+        task.drivers((values | explicit).get(name))
 
 
 def _overridden(name: str, explicit: dict[str, Value]) -> bool:
@@ -31,28 +31,14 @@ def _overridden(name: str, explicit: dict[str, Value]) -> bool:
     return "conn_id" in explicit and name not in explicit and not name.startswith(("aws", "gcp", "google"))
 
 
-def drivers(task: PythonTask, conn_id: Value) -> None:
-    """Adds the hook and the driver for a connection that may be of any type."""
-    job, usage = task.job, task.script.usage
-    hooks, usual = index.module("dag_support.providers").HOOKS, index.module("dag_support.providers.sql").USUAL
-    kind = job.options.connection_types.get(conn_id) if isinstance(conn_id, str) else None
-    if kind not in hooks:
-        job.notes["connection-type"] = (
-            f"Where a connection's type is not known, its task installs the drivers for {', '.join(usual)}, and fails "
-            "on any other type. Give --connections FILE to get just the right driver."
-        )
-    named = [name for name in hooks if isinstance(conn_id, str) and name in conn_id.lower() and "sql." in hooks[name]]
-    for name in [kind] if kind in hooks else [*usual, *named]:
-        module, _, hook = hooks[name].partition(":")
-        usage.support.add(f"dag_support.providers.{module}")
-        usage.packages |= index.requirements(index.load(hook))
-
-
 def host_needs(task: PythonTask, known: Any, given: dict[str, Value]) -> None:
     job, usage = task.job, task.script.usage
     usage.host_tools.update(getattr(known, "host_tools", ()))
     for name in getattr(known, "host_paths", ()):
         usage.host_paths.update(item for item in walk(given.get(name)) if isinstance(item, str))
+    for hook in (item for item in walk(given) if isinstance(item, Call) and isinstance(item.function, Ref)):
+        names = getattr(index.load(hook.function.name), "host_paths", ())
+        usage.host_paths.update(path for name in names if isinstance(path := hook.kwargs.get(name), str))
     if job.task.base_name in ("BashOperator", "BashSensor"):
         expanded = job.task.expansion.arguments.get("bash_command") if job.task.expansion else None
         commands = [given.get("bash_command") or job.task.base_arguments.get("bash_command"), *walk(expanded)]

@@ -46,7 +46,7 @@ class Callback:
         self.task = PythonTask(self.job)
         self.context, script = Context(self.task), self.task.script
         callbacks = script.expression(value, name)
-        self.context.render(value)
+        self.context.callback(value)
         each = {"tasks": script.expression(tasks)} if tasks else {}
         call = call_text(script.support("run_callbacks"), ["dag", callbacks, string(CALLBACKS[name])], each)
         self.main = [self.context.dag_line(), call]

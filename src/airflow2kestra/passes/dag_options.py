@@ -11,6 +11,7 @@ _SEEN_TO |= {"dagrun_timeout", "template_searchpath", "template_undefined", "use
 _SEEN_TO |= {"user_defined_filters", "jinja_environment_kwargs", "render_template_as_native_obj", "default_view"}
 _SEEN_TO |= {"owner_links", "dag_display_name", "is_paused_upon_creation", "disable_bundle_versioning", "doc", "owner"}
 _SEEN_TO |= {"full_filepath", "timezone", "rerun_with_latest_version"}
+_ACTIVE_RUNS = 16
 _DIFFERENCES = {
     "access_control": "Kestra grants access by namespace. Set it there.",
     "sla_miss_callback": "Add an `sla` to the flow, and a flow that reacts to its label.",
@@ -58,7 +59,9 @@ def limits(build: Build, carried: set[str]) -> Node:
         task.options.get(name) for task in dag.tasks.values() for name in ("depends_on_past", "wait_for_downstream")
     )
     configured = dag.config.get("core.max_active_runs_per_dag", "")
-    runs = 1 if in_order else dag.options.get("max_active_runs", int(configured) if configured.isdigit() else None)
+    # Airflow's own limit is reached only when many runs fall due at once.
+    usual = _ACTIVE_RUNS if dag.schedule.catchup and dag.schedule.timing and not dag.schedule.timing.once else None
+    runs = 1 if in_order else dag.options.get("max_active_runs", int(configured) if configured.isdigit() else usual)
     if isinstance(runs, int) and runs > 0:
         node["concurrency"] = {"limit": runs}
     elif runs is not None:

@@ -119,7 +119,8 @@ def _year(
     if not pairs:
         return
     stamps = [[moment(at).astimezone(zone).isoformat() for at in (run[0], before)] for run, before in pairs]
-    loop = f"{{% for at in {stamps} %}}{{% set trigger = {{'date': at[0], 'previous': at[1]}} %}}{text}\n{{% endfor %}}"
+    listed = [{"date": date, "previous": before} for date, before in stamps]
+    loop = f"{{% for trigger in {listed} %}}{text}\n{{% endfor %}}"
     [result] = server.render(next(iter(probe.executions.values())), [loop])
     if isinstance(result, str) and len(lines := result.splitlines()) == len(pairs):
         for (run, _), line in zip(pairs, lines, strict=True):

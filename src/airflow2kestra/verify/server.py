@@ -21,6 +21,7 @@ from airflow2kestra.verify.checks import Json, spell
 from airflow2kestra.write.yaml import dump
 
 _BETWEEN = "\n=====\u241e=====\n"
+_TEXT = {"Content-Type": "text/plain; charset=utf-8"}
 _PATIENCE = 90  # seconds in which no further execution ends
 
 
@@ -103,9 +104,12 @@ class Server:
         action = "actions/eval" if self.client.line == "2" else "eval"
         url = f"{self.client.base}/executions/{execution['id']}/{action}/{execution['taskRunList'][0]['id']}"
         body = f"[{_BETWEEN}{_BETWEEN.join(texts)}{_BETWEEN}]".encode()
-        answer = self.client.request(
-            "POST", url, data=body, headers={"Content-Type": "text/plain; charset=utf-8"}
-        ).json()
+        try:
+            answer = self.client.request("POST", url, data=body, headers=_TEXT).json()
+        except Refused as error:
+            if error.status != 500:
+                raise
+            answer = {"error": "the expression fails inside Kestra"}
         results: list[str | Failure] = [*str(answer.get("result")).split(_BETWEEN)[1:-1]]
         if len(results) == len(texts) and not answer.get("error"):
             return results
@@ -135,19 +139,14 @@ class Server:
         for group in [[date] for date in dates] if dated else [dates] * bool(dates):
             inputs = {"logical_date": spell(group[0])} if dated else {}
             probe.by_hand[self.client.start(self.namespace, probe.id, inputs)["id"]] = group
+        deadline = time.monotonic() + _PATIENCE
+        while len(self.client.triggers(self.namespace, probe.id)) < len(probe.backfills):
+            if time.monotonic() > deadline:
+                probe.error = "Kestra's scheduler did not take up the flow's triggers"
+                return
+            time.sleep(0.5)
         for trigger_id, (first, last) in probe.backfills.items():
-            deadline = time.monotonic() + _PATIENCE
-            while not self._backfill(probe, trigger_id, first, last, time.monotonic() > deadline):
-                time.sleep(0.5)
-
-    def _backfill(self, probe: Probe, trigger_id: str, first: float, last: float, final: bool) -> bool:
-        try:
             self.client.backfill(self.namespace, probe.id, trigger_id, spell(first - 1), spell(last + 1))
-        except Refused as error:
-            if final or error.status not in (404, 422):
-                raise
-            return False  # the scheduler has not seen the trigger yet
-        return True
 
     def _collect(self, probe: Probe) -> int:
         before = len(probe.executions)
@@ -163,5 +162,5 @@ class Server:
 def _unbounded(node: Json) -> Json:
     """The trigger without its start and end dates, since a backfill can only reach the past."""
     kept: Json = {key: node[key] for key in ("type", "cron", "withSeconds", "timezone", "inputs") if key in node}
-    kept |= {"id": "schedule", "recoverMissedSchedules": "NONE", "allowConcurrent": True}
+    kept |= {"id": "schedule", "recoverMissedSchedules": "ALL", "allowConcurrent": True}
     return kept | schedule.without_bounds(node)

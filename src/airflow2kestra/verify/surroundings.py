@@ -17,7 +17,7 @@ _SECRET = r"secret\([^()]*\)"
 _CALL = re.compile(
     rf"(?P<secret>fromJson\({_SECRET}\)(?:\.\w+|\[(?:{_TEXT})\])+|{_SECRET})"
     r"|\bkv\('(?P<kv>[^']+)'[^()]*\)|\benvs(?:\.(?P<env>\w+)|\['(?P<quoted>\w+)'\])|\bread\('(?P<file>[^']+)'\)"
-    rf"|(?P<flow>\bflow\.id\b)|{_TEXT}",
+    rf"|(?P<flow>\bflow\.id\b)|(?P<tries>\btaskrun(?:\.attemptsCount)?(?![\w.]))|{_TEXT}",
     re.DOTALL,
 )
 _OF_A_RUN = re.compile(r"\b(?:outputs|tasks|parents?|item)[.\[]|\btaskrun\.(?:value|iteration)")
@@ -48,6 +48,8 @@ class Surroundings:
         def call(found: re.Match[str]) -> str:
             if found["secret"] or found["flow"]:
                 return quote(UNKNOWN if found["secret"] else flow_id)
+            if found["tries"]:  # the probe's task has had its one try
+                return "0" if "." in found["tries"] else "{'attemptsCount': 0 }"
             if found["file"] and is_inside(name := found["file"].lstrip("/")) and (self.folder / name).is_file():
                 return quote(self.for_kestra((self.folder / name).read_text("utf-8-sig"), flow_id))
             if name := found["kv"] or found["env"] or found["quoted"]:

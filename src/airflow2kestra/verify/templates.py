@@ -12,6 +12,7 @@ from airflow2kestra.verify.checks import Check, Json, counted
 from airflow2kestra.verify.probe.fields import UNKNOWN
 from airflow2kestra.verify.server import Failure, Probe, Server, run_key
 from airflow2kestra.verify.surroundings import Surroundings, hidden, reads_a_run
+from airflow2kestra.verify.texts import Text
 from airflow2kestra.write.transaction import is_inside
 
 _NOT_GIVEN = {"id", "type", "description", "runIf", "namespaceFiles", "taskRunner", "retry", "dependencies"}
@@ -24,7 +25,7 @@ class Rendering:
     """Our side of one task in one run. `blind` says why a text may be missing from it through no fault of the flow."""
 
     sample: Json
-    texts: list[texts.Text] = field(default_factory=list)
+    texts: list[Text] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     failure: str | None = None
     blind: str | None = None

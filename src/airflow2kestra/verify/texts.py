@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from airflow2kestra.verify.checks import Verdict
@@ -48,7 +49,8 @@ def judge(path: list[str], source: str, theirs: str, ours: list[Text]) -> tuple[
     named = [text.text for text in ours if len(path) > 1 and text.key == path[-1]]
     texts = named or [text.text for text in ours]
     wanted = theirs.strip()
-    if any(_holds(text, wanted) for text in texts):
+    dates = [text.text for text in ours if text.key == "logical_date" and path[-1].endswith("_date")]
+    if any(_holds(text, wanted) for text in texts) or any(_same_instant(text, wanted) for text in dates):
         return "same", ""
     if (near := _counterpart(source, texts)) is None:
         return "different", f"Airflow gives {_short(wanted)}, which the task is not given"
@@ -71,6 +73,15 @@ def _holds(text: str, wanted: str) -> bool:
     # `echo 5` is not in `echo 55`, nor a day in a time stamp.
     edges = [r"(?<![\w-])" * wanted[0].isalnum(), r"(?![\w-])" * wanted[-1].isalnum()]
     return bool(re.search(re.escape(wanted).join(edges), text))
+
+
+def _same_instant(text: str, wanted: str) -> bool:
+    """A DATETIME input has its own spelling of a time."""
+    try:
+        ours, theirs = datetime.fromisoformat(text), datetime.fromisoformat(wanted)
+    except ValueError:
+        return False
+    return ours.tzinfo is not None and ours == (theirs if theirs.tzinfo else theirs.replace(tzinfo=UTC))
 
 
 def _counterpart(source: str, texts: list[str]) -> str | None:

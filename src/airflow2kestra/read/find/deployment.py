@@ -119,6 +119,22 @@ def _dependencies(text: str) -> dict[str, str]:
     import tomllib
 
     try:
-        return _by_name([str(line).strip() for line in tomllib.loads(text).get("project", {}).get("dependencies", [])])
+        project = tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         return {}
+    poetry = project.get("tool", {}).get("poetry", {}).get("dependencies", {})
+    lines = [_from_poetry(name, wanted) for name, wanted in poetry.items() if name != "python"]
+    return _by_name([*lines, *(str(line).strip() for line in project.get("project", {}).get("dependencies", []))])
+
+
+def _from_poetry(name: str, wanted: object) -> str:
+    """`^1.22.3` allows all before 2, and `~1.22.3` all before 1.23."""
+    text = str(wanted.get("version", "*") if isinstance(wanted, dict) else wanted).replace(" ", "")
+    if not (found := re.fullmatch(r"([~^]?)(\d+(?:\.\d+)*)", text)):
+        return name + (text if re.fullmatch(r"(?:[<>=!~]=?[\w.*]+,?)+", text) else "")
+    if not found[1]:
+        return f"{name}=={found[2]}"
+    numbers = [int(part) for part in found[2].split(".")]
+    kept = next((at for at, number in enumerate(numbers) if number), len(numbers) - 1)
+    kept = kept if found[1] == "^" else min(1, len(numbers) - 1)
+    return f"{name}>={found[2]},<{'.'.join(map(str, [*numbers[:kept], numbers[kept] + 1]))}"

@@ -12,6 +12,8 @@ __all__ = ["conf"]
 _UNSET: Any = object()
 _DEFAULTS = {
     ("core", "default_timezone"): "utc",
+    ("core", "enable_xcom_pickling"): "False",
+    ("core", "security"): "",
     ("core", "max_map_length"): "1024",
     ("core", "unit_test_mode"): "False",
     ("logging", "logging_level"): "INFO",

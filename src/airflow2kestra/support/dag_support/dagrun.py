@@ -57,7 +57,9 @@ class DagRun:
         self.state = DagRunState.RUNNING
         execution, trigger, inputs = (self.given.get(name) or {} for name in ("execution", "trigger", "inputs"))
         self.id = execution.get("id")
-        self.url: str = self.given.get("url") or f"Kestra execution {self.id}"
+        server, flow = self.given.get("server"), self.given.get("flow") or {}
+        page = f"ui/{flow.get('tenantId') or 'main'}/executions/{flow.get('namespace')}/{flow.get('id')}/{self.id}/logs"
+        self.url: str = f"{server.rstrip('/')}/{page}" if server else f"Kestra execution {self.id}"
         self.start_date = self.queued_at = _moment(execution.get("startDate")) or _time.now()
 
         input_ids = {**{name: name for name in dag.params}, **(self.given.get("input_ids") or {})}

@@ -8,6 +8,7 @@ from typing import Any
 
 from airflow import models, settings
 from airflow.models.base import Base
+from sqlalchemy import Column, Integer, Table
 
 from . import contexts, fields
 from .runs import Schedule, instant, row
@@ -19,6 +20,8 @@ except ImportError:  # before Airflow 3.2
 
 # Empty tables, so that a Variable or an earlier run is sought and not found.
 models.import_all_models()
+if "ab_user" not in Base.metadata.tables:  # Airflow 2's notes refer to a table of its web server
+    Table("ab_user", Base.metadata, Column("id", Integer, primary_key=True))
 Base.metadata.create_all(settings.engine)
 settings.engine.dispose()
 
@@ -41,7 +44,8 @@ def describe(job: dict[str, Any]) -> dict[str, Any]:
 
 def _dag(dag: Any, asked: dict[str, Any]) -> dict[str, Any]:
     answer: dict[str, Any] = {
-        "graph": {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks},
+        # A task with the rule `always` waits for nobody.
+        "graph": {task.task_id: sorted(task.upstream_task_ids) * (task.trigger_rule != "always") for task in dag.tasks},
         "timetable": type(dag.timetable).__name__,
         "templates": {},
         "samples": [],

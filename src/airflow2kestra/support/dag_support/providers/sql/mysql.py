@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from ...exceptions import AirflowException
@@ -46,6 +47,14 @@ class MySqlHook(_NativeCellsHook):
         db, extra = self.connection, self.connection_extra
         if truthy(extra.get("iam")):
             raise AirflowException(f"The connection {self.get_conn_id()} logs in through IAM: give it a password")
+        plain: Any = getattr(pymysql.cursors, _CURSORS.get(str(extra.get("cursor")).lower(), "Cursor"))
+
+        class Cursor(plain):  # type: ignore[misc]
+            def execute(self, query: Any, args: Any = None) -> Any:
+                # mysqlclient binds the items of any collection, and PyMySQL only those of a list or a tuple.
+                listed = isinstance(args, Iterable) and not isinstance(args, (dict, str, bytes))
+                return super().execute(query, tuple(args) if listed else args)
+
         return pymysql.connect(
             host=db.host or "localhost",
             port=int(db.port or 3306),
@@ -54,7 +63,7 @@ class MySqlHook(_NativeCellsHook):
             database=self.schema or db.schema or None,
             # As mysqlclient has it by default: one text may hold several statements.
             client_flag=pymysql.constants.CLIENT.MULTI_STATEMENTS,
-            cursorclass=getattr(pymysql.cursors, _CURSORS.get(str(extra.get("cursor")).lower(), "Cursor")),
+            cursorclass=Cursor,
             local_infile=truthy(self.local_infile) or truthy(extra.get("local_infile")),
             init_command=self.init_command,
             **picked(extra, "charset", "unix_socket"),

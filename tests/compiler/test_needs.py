@@ -1,0 +1,108 @@
+"""What a task needs from its surroundings, although no argument says so."""
+
+import subprocess
+import sys
+
+PROCESS = {"type": "io.kestra.plugin.core.runner.Process"}
+
+
+def test_a_setting_of_airflows_is_reported(migrated):
+    result = migrated("""
+        from airflow.configuration import conf
+
+        with DAG("d", schedule=None):
+            task(lambda: conf.get("webserver", "base_url"), task_id="t")()
+    """)
+    assert "AIRFLOW__WEBSERVER__BASE_URL" in result.findings()["airflow-setting"]
+
+
+def test_a_hooks_key_file_needs_the_host_and_ssh_needs_no_guard(migrated):
+    result = migrated("""
+        from airflow.providers.ssh.hooks.ssh import SSHHook
+        from airflow.providers.ssh.operators.ssh import SSHOperator
+
+        with DAG("d", schedule=None):
+            hook = SSHHook(remote_host="box", username="etl", key_file="./keys/etl")
+            SSHOperator(task_id="a", ssh_hook=hook, command="true") >> BashOperator(task_id="b", bash_command="true")
+    """)
+    assert result.task("a")["taskRunner"] == PROCESS and "runIf" not in result.text()
+
+
+def test_a_path_that_is_handed_on_takes_its_reader_to_the_host(migrated):
+    result = migrated("""
+        import tempfile
+
+        with DAG("d", schedule=None):
+            folder = task(lambda: tempfile.mkdtemp(), task_id="make")()
+            task(lambda path: open(f"{path}/x", "w").close(), task_id="use")(folder)
+            task(lambda: 1, task_id="apart")()
+    """)
+    assert [result.task(name).get("taskRunner") for name in ("make", "use", "apart")] == [PROCESS, PROCESS, None]
+
+
+def test_an_operator_and_a_mail_inside_a_callable_get_their_driver_and_connection(migrated):
+    result = migrated("""
+        from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
+        from airflow.utils.email import send_email
+
+        with DAG("d", schedule=None):
+            @task
+            def both(**context):
+                SQLExecuteQueryOperator(task_id="q", conn_id="shop", sql="SELECT 1").execute(context)
+                send_email("ops@example.com", "Done", "Done")
+            both()
+    """)
+    assert "psycopg2-binary" in result.task("both")["dependencies"]
+    assert sorted(result.entry()["needs"]["secrets"]) == ["CONN_SHOP", "CONN_SMTP_DEFAULT"]
+
+
+def test_a_notifiers_own_templates_are_rendered_and_the_log_has_a_link(migrated):
+    result = migrated("""
+        from airflow.notifications.basenotifier import BaseNotifier
+
+        class Tell(BaseNotifier):
+            template_fields = ("text",)
+            text = "{{ dag.dag_id }} at {{ ti.log_url }}"
+
+            def notify(self, context):
+                print("CASE", self.text)
+
+        with DAG("d", schedule=None):
+            BashOperator(task_id="t", bash_command="true", on_success_callback=Tell())
+    """)
+    assert "kestra.url" in result.task("t")["inputFiles"]["kestra/run.json"]
+    (result.folder / "kestra").mkdir()
+    run = '{"execution": {"id": "e1"}, "server": "https://k/", "flow": {"id": "d", "namespace": "n"}}'
+    (result.folder / "kestra/run.json").write_text(run)
+    printed = subprocess.check_output([sys.executable, "scripts/t.py"], cwd=result.folder, text=True)
+    assert "CASE d at https://k/ui/main/executions/n/d/e1/logs" in printed
+
+
+def test_a_dag_that_catches_up_keeps_airflows_limit_on_runs(migrated):
+    result = migrated("""
+        with DAG("d", schedule="@daily", start_date=START):
+            BashOperator(task_id="t", bash_command="true")
+    """)
+    assert result.flow()["concurrency"] == {"limit": 16}
+
+
+def test_poetrys_versions_win(migrated):
+    project = '[tool.poetry.dependencies]\napache-airflow = "2.9.1"\nnumpy = "^1.22.3"\ns3path = {version = "^0.5.2"}\n'
+    source = """
+        import numpy, s3path
+
+        with DAG("d", schedule=None):
+            task(lambda: print(numpy, s3path), task_id="t")()
+    """
+    needed = migrated(source, files={"pyproject.toml": project}).task("t")["dependencies"]
+    assert needed == ["numpy>=1.22.3,<2", "s3path>=0.5.2,<0.6"]
+
+
+def test_a_setting_in_an_argument_leaves_no_stray_statement(migrated):
+    result = migrated("""
+        from airflow.models import Variable
+
+        with DAG("d", schedule=None):
+            task(lambda region, ti: print(region, ti), task_id="t")(Variable.get("region"))
+    """)
+    assert (result.folder / "scripts/t.py").read_text().count("Variable.get") == 1

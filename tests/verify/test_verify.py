@@ -1,0 +1,66 @@
+"""`verify` against a real Airflow 2 catches faults that are planted in a flow."""
+
+import json
+import os
+
+import pytest
+
+pytestmark = pytest.mark.skipif(not os.environ.get("AIRFLOW2_PYTHON"), reason="AIRFLOW2_PYTHON is not set")
+needs_kestra = pytest.mark.skipif(not os.environ.get("KESTRACTL_HOST"), reason="KESTRACTL_HOST names no Kestra server")
+DAG = """
+    import pendulum
+
+    with DAG("d", schedule="0 5 * * *", start_date=pendulum.datetime(2020, 1, 1, tz="Europe/Berlin"), catchup=False):
+        first = BashOperator(task_id="first", bash_command="echo {{ ds }}")
+        second = BashOperator(task_id="second", bash_command="true")
+        first >> second >> BashOperator(task_id="third", bash_command="true")
+"""
+
+
+@pytest.fixture
+def verify(migrated, cli):
+    """The exit status, and the verdicts of each kind of check, once the flow's text has been changed."""
+
+    def run(change=lambda text: text, *options):
+        result = migrated(DAG)
+        (result.folder / "flow.yaml").write_text(change(result.text()))
+        status, text, _ = cli(
+            "verify", result.folder, "--airflow-python", os.environ["AIRFLOW2_PYTHON"], "--json", *options
+        )
+        verdicts = {}
+        for check in json.loads(text)["flows"][0]["checks"]:
+            verdicts.setdefault(check["aspect"], set()).add(check["verdict"])
+        return status, {kind: " ".join(sorted(found)) for kind, found in verdicts.items()}
+
+    return run
+
+
+def test_without_a_server_pebble_is_unverified_and_not_passed(verify):
+    wanted = {"graph": "same", "schedule": "same", "dates": "unverified", "template": "unverified"}
+    assert verify(str, "--no-server") == (0, wanted)
+
+
+def test_a_wrong_edge(verify):
+    def swapped(text):
+        return text.replace("id: second", "id: x").replace("id: third", "id: second").replace("id: x", "id: third")
+
+    status, verdicts = verify(swapped, "--no-server")
+    assert (status, verdicts["graph"]) == (1, "different")
+
+
+def test_a_wrong_time_zone(verify):
+    status, verdicts = verify(
+        lambda text: text.replace("timezone: Europe/Berlin", "timezone: Africa/Lagos"), "--no-server"
+    )
+    assert (status, verdicts["schedule"]) == (1, "different")
+
+
+@needs_kestra
+def test_with_a_server_all_is_the_same(verify):
+    assert verify() == (0, dict.fromkeys(("graph", "schedule", "dates", "template"), "same"))
+
+
+@needs_kestra
+def test_a_date_that_is_one_day_off(verify):
+    status, verdicts = verify(lambda text: text.replace("trigger.previous", "trigger.date"))
+    assert (status, verdicts["dates"], verdicts["template"]) == (1, "different", "different")
