@@ -1,3 +1,3 @@
-from airflow2kestra.cli import main
+from airflow2kestra.cli import command
 
-raise SystemExit(main())
+command()

@@ -5,9 +5,11 @@ Only the one that is called is imported, which keeps a cold start short.
 """
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from airflow2kestra import __version__
 from airflow2kestra.errors import UsageError, UserError
@@ -50,3 +52,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         return 130
+
+
+def command() -> NoReturn:
+    """The installed command. It makes many small objects that live to its end, so collecting is mostly wasted."""
+    gc.set_threshold(100_000, 20, 100)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

@@ -9,6 +9,7 @@ from airflow2kestra.passes.schedule import REFERENCE, fire_times
 
 _YEAR = timedelta(days=365)
 _MOST_FIRINGS = 20_000
+_known: dict[object, list[datetime]] = {}
 
 
 def misalignment(own: Dag, other: Dag, delta: timedelta) -> str | None:
@@ -18,9 +19,11 @@ def misalignment(own: Dag, other: Dag, delta: timedelta) -> str | None:
     begin = max(start for start in (REFERENCE, own.schedule.start, other.schedule.start) if start) + abs(delta)
     busiest = max(len(fire_times(dag, begin, begin + timedelta(hours=6))) for dag in (own, other))
     span = min(_YEAR, timedelta(hours=6) * _MOST_FIRINGS / max(busiest, 1))
-    margin = abs(delta) + min(span, timedelta(days=370 if busiest < 2 else 35))
-    theirs = sorted(run[1] for run in fire_times(other, begin - margin, begin + span + margin))
-    ours = [run[1] for run in fire_times(own, begin, begin + span)]
+    margin = abs(delta) + min(span, timedelta(days=370 if busiest < 2 and _sparse(other, begin) else 35))
+    theirs, ours = (
+        _logical_dates(other, begin - margin, begin + span + margin),
+        _logical_dates(own, begin, begin + span),
+    )
     ours = [date for date in ours if theirs and theirs[0] <= date - delta <= theirs[-1]]
     known = set(theirs)
     missed = [date for date in ours if date - delta not in known]
@@ -33,6 +36,21 @@ def misalignment(own: Dag, other: Dag, delta: timedelta) -> str | None:
         f"{span.days} days ({dates}, UTC). It then waits until its timeout, as on Airflow. "
         f"{_remedy(ours, theirs, delta)}"
     )
+
+
+def _sparse(dag: Dag, begin: datetime) -> bool:
+    return len(fire_times(dag, begin, begin + timedelta(days=35))) < 2
+
+
+def _logical_dates(dag: Dag, start: datetime, end: datetime) -> list[datetime]:
+    """Many sensors and DAGs share a schedule, so the last few are kept."""
+    schedule = dag.schedule
+    key = (dag.airflow, schedule.timing, schedule.timezone, schedule.catchup, schedule.start, schedule.end, start, end)
+    if key not in _known:
+        if len(_known) > 64:
+            _known.clear()
+        _known[key] = sorted(run[1] for run in fire_times(dag, start, end))
+    return _known[key]
 
 
 def _remedy(ours: list[datetime], theirs: list[datetime], delta: timedelta) -> str:

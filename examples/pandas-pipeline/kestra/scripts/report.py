@@ -3,10 +3,10 @@
 import json
 
 
-def report(stock, customers):
-    print(f"{customers['count']} customers, median age {customers['median_age']:g}")
-    for category, value in stock.items():
-        print(f"{category}: {value:,.2f} in stock")
+def report(sales, stock):
+    print(f"{stock['short']} of {stock['products']} products are short")
+    for category, value in sales.items():
+        print(f"{category}: {value:,.2f} in carts")
 
 
 def read_json(path):
@@ -15,4 +15,4 @@ def read_json(path):
 
 
 if __name__ == "__main__":
-    report(read_json("summarise_products.json"), read_json("summarise_users.json"))
+    report(read_json("summarise_sales.json"), read_json("summarise_stock.json"))

@@ -1,1 +1,0 @@
-"""Operators that need no provider."""

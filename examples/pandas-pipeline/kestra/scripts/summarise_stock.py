@@ -1,0 +1,26 @@
+"""Task summarise_stock of the flow ingest_pipeline."""
+
+import json
+
+import pandas as pd
+
+
+def summarise_stock(products, lines):
+    ordered = pd.DataFrame(lines).groupby("id")["quantity"].sum()
+    stock = pd.DataFrame(products).set_index("id")["stock"]
+    return {"products": len(stock), "short": int((stock.sub(ordered, fill_value=0) < 0).sum())}
+
+
+def read_json(path):
+    with open(path, encoding="utf-8") as file:
+        return json.loads(file.read() or "null")
+
+
+def write_json(path, value):
+    with open(path, "w", encoding="utf-8") as file:
+        json.dump(value, file)
+
+
+if __name__ == "__main__":
+    result = summarise_stock(read_json("fetch_products.json"), read_json("fetch_carts.json"))
+    write_json("summarise_stock.json", result)
