@@ -14,6 +14,7 @@ from airflow2kestra.operators.placeholder import placeholder, shown_arguments
 from airflow2kestra.passes import after_run, assemble, dag_options, loops, task_options
 from airflow2kestra.passes.asset_triggers import asset_triggers
 from airflow2kestra.passes.estate import Estate, Outline, outline
+from airflow2kestra.passes.nodes import walk
 from airflow2kestra.passes.schedule import Triggers, time_triggers
 from airflow2kestra.support import index
 
@@ -49,7 +50,7 @@ def compile_dag(dag: Dag, source: SourceFile, estate: Estate) -> Flow:
     flow.document = {name: value for name, value in document.items() if value}
     flow.inputs = build.expressions.input_ids
     for section in ("tasks", "afterExecution", "triggers"):
-        assemble.walk(flow.document.get(section, []), lambda node: _tidy(flow, node))
+        walk(flow.document.get(section, []), lambda node: _tidy(flow, node))
     flow.findings = [
         replace(found, message=credentials.redact(found.message)) for found in dict.fromkeys(flow.findings)
     ]

@@ -4,7 +4,6 @@ On a failure Kestra starts nothing more, anywhere. That is left alone where Airf
 is tolerated, so that other tasks go on, and a `Fail` task stops the run once they have. See docs/semantics.md.
 """
 
-from collections.abc import Callable
 from graphlib import CycleError
 
 from airflow2kestra.errors import UserError
@@ -12,17 +11,17 @@ from airflow2kestra.model.flow import Node
 from airflow2kestra.operators.job import Build
 from airflow2kestra.operators.scripts import json_object
 from airflow2kestra.operators.work import CORE
-from airflow2kestra.passes import conditions, layout
+from airflow2kestra.passes import conditions, layout, waits
 from airflow2kestra.passes.conditions import ALWAYS, NEVER, Condition, every, some
 from airflow2kestra.passes.graph import Graph, union
 from airflow2kestra.passes.layout import Block
 from airflow2kestra.passes.loops import Loop, running_limit
+from airflow2kestra.passes.nodes import children, guarded, ids
 from airflow2kestra.passes.outcomes import Outcomes
 from airflow2kestra.passes.run_records import Records
 from airflow2kestra.pebble.syntax import escape, printed
 
 _DEEPEST_IF = 3
-_EAGER = ("one_success", "one_failed", "one_done")
 _PARALLEL_FAILURE = (
     "When one task of a plain Parallel fails, the run shows as failed at once. The others still run to their end, and "
     "then get their own states."
@@ -58,7 +57,7 @@ class Assembly:
         parts = whole.parts if whole.kind == "sequence" else [whole]
         blocks = layout.staged(self.graph) if build.options.layout == "stages" else parts
         nodes, known = self._sequence(blocks, 0, outcomes.fatal if self.exact_waits else 0, 0)
-        self._report(whole)
+        waits.report(build, outcomes, self.loops.values(), self._added_waits(), layout.width(whole, self.graph))
         if (failed := outcomes.run_failed(known)) != NEVER:
             nodes.append(self._fail("verdict", failed, "A last task of the run failed, or one that it depends on."))
             build.flow.comments[nodes[-1]["id"]] = "As on Airflow, the last tasks decide whether the run has failed."
@@ -268,7 +267,7 @@ class Assembly:
         stop = bool(failing) and not failing & ~stops
         for name in names:
             self._states(name, known)
-        steps = loop.steps(guarded) if loop else list(work.steps)
+        steps = loop.steps() if loop else list(work.steps)
         soft = loop.failed() if loop else work.soft_failure
         around = [step["id"] for step in steps]
         self.steps |= {name: [*around, build.jobs[name].id] if loop else ids(steps) for name in names}
@@ -317,57 +316,6 @@ class Assembly:
 
     def _name(self, units: list[str]) -> str:
         return self._groups.get(frozenset(units)) or self.build.jobs[units[0]].id
-
-    def _report(self, whole: Block) -> None:
-        build, graph = self.build, self.build.graph
-        for name in graph.order:
-            rule, parents = self.outcomes.rule[name], graph.parents[name]
-            if rule in _EAGER and (len(parents) > 1 or self.works[parents[0]].instances):
-                message = f"With {rule}, Airflow starts it as soon as one parent allows. Here it waits for them all."
-                build.review("trigger-rule-waits", message, name)
-        for name in (name for name in graph.order if self.works[name].sensor):
-            beside = graph.mask(graph.order) & ~graph.above[name] & ~graph.below[name] & ~graph.bit[name]
-            if held := next((other for other in graph.names(beside) if graph.above[other] & beside), None):
-                message = "Between its checks Kestra pauses the whole run, so a task beside it, such as"
-                build.review("sensor-pauses-run", f"{message} {held}, may start up to one poke_interval late.", name)
-        if tangled := sorted(self.outcomes.failure_wins):
-            message = f"Where one parent of {', '.join(tangled[:3])}{' and others' if tangled[3:] else ''} is skipped"
-            build.review("skip-or-failure", f"{message} and another fails later, the run fails. On Airflow it may not.")
-        for unit in self._added_waits():
-            message = "Its mapped group is one loop, which starts after all that any of its tasks waits for."
-            build.review("added-wait", f"{message} What follows the group waits for all of it.", unit)
-        for loop in self.loops.values():
-            for name in loop.members if len(loop.members) > 1 else ():
-                if build.dag.tasks[name].trigger_rule != "all_success" and not set(graph.parents[name]) <= set(
-                    loop.members
-                ):
-                    build.review("added-wait", "Its trigger rule is applied to its whole mapped group.", name)
-        explicit = {"max_active_tasks", "concurrency"} & build.dag.options.keys()
-        if explicit and layout.width(whole, self.graph) > self.limit:
-            message = f"Each Parallel runs at most {self.limit} branches, but Kestra keeps no count over nested ones"
-            build.review("task-limit", f"{message}, nor over several runs. Airflow's limit was for the whole DAG.")
-
-
-def guarded(node: Node, guard: Condition) -> Node:
-    return node if guard == ALWAYS else node | {"runIf": conditions.text(guard)}
-
-
-def children(node: Node) -> list[Node]:
-    listed = [item for name in ("tasks", "then", "else") for item in node.get(name, ())]
-    listed += [item for case in node.get("cases", {}).values() for item in case]
-    return [item.get("task", item) for item in listed]
-
-
-def walk(nodes: list[Node], visit: Callable[[Node], None]) -> None:
-    for node in nodes:
-        visit(node)
-        walk(children(node), visit)
-
-
-def ids(nodes: list[Node]) -> list[str]:
-    found: list[str] = []
-    walk(nodes, lambda node: found.append(node["id"]))
-    return found
 
 
 def _may_start_later(node: Node) -> bool:

@@ -129,9 +129,9 @@ class Estate:
         """The user's own, by operator."""
         if not self.options.rules:
             return {}
-        from airflow2kestra.operators import user_rules
+        from airflow2kestra.model.rules import load
 
-        return user_rules.load(self.options.rules)
+        return load(self.options.rules)
 
     def flow_id(self, dag_id: str) -> str:
         """Ids stay apart as file names too, on a file system that ignores case."""

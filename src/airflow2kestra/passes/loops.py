@@ -1,7 +1,6 @@
 """Mapped tasks and mapped groups as loops: `ForEach` on Kestra 1.3 and `Loop` on 2."""
 
 import copy
-from collections.abc import Callable
 
 from airflow2kestra.model.flow import Node
 from airflow2kestra.operators import mapping
@@ -9,6 +8,7 @@ from airflow2kestra.operators.job import Build, Job
 from airflow2kestra.operators.work import CORE, Work
 from airflow2kestra.passes import conditions
 from airflow2kestra.passes.conditions import NEVER, Condition, equals, every, holds, negated, some
+from airflow2kestra.passes.nodes import guarded
 from airflow2kestra.passes.outcomes import Ending, Outcomes
 from airflow2kestra.pebble.syntax import member, printed, quote
 
@@ -96,7 +96,7 @@ class Loop:
                 skipped = some([skipped, every([conditions.succeeded(self.id), negated(ok)])])
         return Ending(ok, failed, skipped, self._has(name, "success"))
 
-    def steps(self, guarded: Callable[[Node, Condition], Node]) -> list[Node]:
+    def steps(self) -> list[Node]:
         build, tasks, known = self.build, [], 0
         for job in self.jobs:
             node = build.works[job.task.id].steps[0]

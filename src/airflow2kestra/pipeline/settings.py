@@ -27,9 +27,9 @@ def validated(options: Options) -> Options:
             raise UsageError(f"{flag}: {missing[0]} does not exist")
     rules, bundles = (tuple(map(os.path.abspath, paths)) for paths in (options.rules, options.bundles))
     if rules:
-        from airflow2kestra.operators import user_rules
+        from airflow2kestra.model.rules import load
 
-        user_rules.load(options.rules)
+        load(options.rules)
     return replace(options, rules=rules, bundles=bundles)
 
 
