@@ -136,6 +136,8 @@ def _whole(text: str, name: str) -> Span | None:
 
 def _names_something(text: str, name: str) -> bool:
     """`db_secret = "reporting-db"` names a secret kept elsewhere, and `token_transfers = "block_id"` a column."""
+    if "_" in name and text.upper() == name:  # the key of a Variable
+        return True
     if name.endswith("SECRET") and not re.search(r"(?:^|CLIENT_|API_|APP_|JWT_|HOOK_|CONSUMER_|TOKEN_)SECRET$", name):
         return bool(re.fullmatch(r"[a-z]+(?:[-/][a-z]*\d?)+", text)) and not re.search("secret|pass", text)
     return name.startswith("TOKEN_") and not sensitive(name[6:]) and bool(re.fullmatch(r"[a-z_]+", text))

@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
             print(text)
         found = f"{_count(failed, 'error')}, {_count(warned, 'warning')}" if result.messages else "no faults"
         print(f"Checked {_count(len(result.flows), 'flow')} against {checker.origin}: {found}.")
+        if left := sum(Path(flow).read_bytes().count(b"Not migrated: ") for flow in result.flows):
+            print(f"Still manual, and failing when run: {_count(left, 'task')}.")
     return 0 if ok else 1
 
 

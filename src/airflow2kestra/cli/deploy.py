@@ -62,6 +62,8 @@ def _summary(outcome: Outcome, server: str, namespaces: str) -> str:
         counts.append(_count(len(outcome.kv), "KV entry", "KV entries"))
     text = f"{'Would deploy' if outcome.dry_run else 'Deployed'} {', '.join(counts)} to {namespaces} on {server}."
     triggers = {flow["triggers"] for flow in outcome.flows}
+    if "off" in triggers and outcome.dry_run:
+        return f"{text}\nThe server finds every flow valid. Triggers would be off."
     if "off" in triggers:
         return f"{text}\nTriggers are off. Pause the DAGs in Airflow, then deploy again with --activate."
     return f"{text}\nTriggers {'would be' if outcome.dry_run else 'are'} on." if "on" in triggers else text

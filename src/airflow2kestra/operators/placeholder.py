@@ -60,4 +60,8 @@ def shown_arguments(job: Job) -> dict[str, str]:
 
     expanded = job.task.expansion.arguments if job.task.expansion else {}
     given = job.arguments | {f"expand({name})": value for name, value in expanded.items()}
-    return {name: credentials.redact(shown(name, value))[:4000] for name, value in given.items()}
+    texts = {name: credentials.redact(shown(name, value))[:4000] for name, value in given.items()}
+    for secret in script.usage.secrets:
+        read, typed = rf"os\.environ\[.{secret}.\]", f"<a credential typed into the DAG: use secret('{secret}')>"
+        texts = {name: re.sub(read, typed, text) for name, text in texts.items()}
+    return texts

@@ -118,4 +118,6 @@ def _no_rule(job: Job) -> Finding:
         task.custom or task.decorated or job.options.bridge
     )
     remedy = "Write the task by hand" + (", or migrate with --bridge to run it unchanged." if bridgeable else ".")
-    return Finding("operator", "manual", f"There is no rule for {task.operator}{base}. {remedy}")
+    package = task.base.partition(".")[0]
+    absent = f", and its package {package} is not in the project" if package in job.source.stubbed else ""
+    return Finding("operator", "manual", f"There is no rule for {task.operator}{base}{absent}. {remedy}")

@@ -30,7 +30,7 @@ def summary(migration: "Migration", written: bool) -> str:
     if len(flows) <= _MOST_DAGS:
         heading += _dags(migration, written)
     if len(waves := migration.manifest["waves"]) > 1:
-        heading.append(f"  {len(waves)} waves")
+        heading.append(f"  They move in {len(waves)} waves, since some depend on others; the report has the order.")
     if migration.errors:
         heading.append(f"  Not migrated: {words.some(list(dict.fromkeys(e['file'] for e in migration.errors)), 3)}")
     codes = {code for entry in flows for code in entry["notes"]}

@@ -86,7 +86,7 @@ def versions(manifest: Manifest, entries: Sequence[Entry]) -> list[str]:
     for version, found in sorted(reasons.items()):
         which = f" ({count(found.total(), 'DAG')})" if len(reasons) > 1 else ""
         reason = found.most_common(1)[0][0].rstrip(".")
-        lines.append(f"Read as Airflow {version}{which}: {'for example, ' if len(found) > 1 else ''}{reason}.")
+        lines.append(f"Read as Airflow {version}{which}: {'mostly because ' if len(found) > 1 else ''}{reason}.")
     line = manifest["options"]["kestra"]
     if tied := [entry["dag_id"] for entry in entries if entry.get("line")]:
         other = "2" if line == "1.3" else "1.3"
