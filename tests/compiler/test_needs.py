@@ -106,3 +106,26 @@ def test_a_setting_in_an_argument_leaves_no_stray_statement(migrated):
             task(lambda region, ti: print(region, ti), task_id="t")(Variable.get("region"))
     """)
     assert (result.folder / "scripts/t.py").read_text().count("Variable.get") == 1
+
+
+def test_a_notifiers_default_connection_is_provided(migrated):
+    result = migrated("""
+        from airflow.providers.slack.notifications.slack import send_slack_notification
+
+        def later(context):
+            send_slack_notification(text="b", channel="#ops")(context)
+
+        with DAG("d", schedule=None):
+            BashOperator(task_id="a", bash_command="true", on_failure_callback=send_slack_notification(text="a"))
+            BashOperator(task_id="b", bash_command="true", on_failure_callback=later)
+    """)
+    for name in "ab":
+        assert "CONN_SLACK_API_DEFAULT" in result.task(name)["inputFiles"]["kestra/connections.json"]
+
+
+def test_the_earliest_start_date_is_no_fault(migrated):
+    result = migrated("""
+        with DAG("d", schedule="@daily", start_date=datetime.min, end_date=datetime.max, catchup=False):
+            BashOperator(task_id="t", bash_command="echo {{ ds }}")
+    """)
+    assert result.entry()["grade"] == "exact" and "conditions" not in result.flow()["triggers"][0]

@@ -23,7 +23,7 @@ _TYPES = (
     (r"Pod(?:Operator)?$", "kubernetes.core.PodCreate"),
     (r"SSH", "fs.ssh.Command"),
     (r"SFTP", "fs.sftp.Upload"),
-    (r"Slack", "slack.notifications.SlackIncomingWebhook"),
+    (r"Slack", "slack.SlackIncomingWebhook"),
     (r"E?mail", "email.MailSend"),
     (r"^Dbt(?!Cloud)", "dbt.cli.DbtCLI"),
     (r"Spark(?!Kubernetes)", "spark.SparkCLI"),

@@ -28,6 +28,7 @@ class Order:
     task: str
     operator: str
     airflow: str
+    kestra: str
     schedule: str
     findings: list[str]
     source: list[excerpts.Excerpt]
@@ -46,12 +47,15 @@ class Order:
 def order_for(job: Job) -> Order:
     slot, task, line = slot_of(job), job.task, job.options.get("kestra", "1.3")
     owes = [f"the file {name}, listed under `outputFiles`" for name in slot.files]
-    owes += [f'the line ::{{"outputs": {{"{name}": VALUE}}}}:: on stdout' for name in slot.values if name != "state"]
+    for name in (name for name in slot.values if name != "state"):
+        meaning = ", where VALUE is the list of the Airflow ids of the tasks to skip, [] for none" * (name == "skip")
+        owes.append(f'the line ::{{"outputs": {{"{name}": VALUE}}}}:: on stdout{meaning}')
     return Order(
         dag=job.entry["dag_id"],
         task=job.name,
         operator=task.get("operator", ""),
         airflow=job.entry.get("airflow", ""),
+        kestra=line,
         schedule=words.schedule(job.entry),
         findings=[f"{item['grade']} {item['code']}: {redact(item['message'])}" for item in job.findings],
         source=[excerpts.Excerpt(near(item.path), item.line, item.text) for item in excerpts.excerpts(job)],
@@ -90,7 +94,8 @@ def text(order: Order) -> str:
         ],
     }
     after = f", after {words.some(order.upstream)}" if order.upstream else ""
-    heading = f"# {order.dag}/{order.task}: {order.operator}, Airflow {order.airflow}, {order.schedule}{after}"
+    versions = f"Airflow {order.airflow} to Kestra {order.kestra}"
+    heading = f"# {order.dag}/{order.task}: {order.operator}, {versions}, {order.schedule}{after}"
     blocks = ["\n".join([f"## {title}", *lines]).rstrip() for title, lines in sections.items() if lines]
     return "\n\n".join([heading, *blocks])
 

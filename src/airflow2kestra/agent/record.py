@@ -34,9 +34,15 @@ def recorded(job: Job, node: Node, kept: Iterable[str], files: list[str], note: 
         "files": sorted(set(entry["files"]) - set(before.get("files", ())) | set(files)),
         "grade": worst(item["grade"] for item in (*findings, *tasks.values())),
         "needs": merge_needs([entry.get("needs", {}), _needs(job, node)]),
+        "line": job.options.get("kestra", "1.3") if _loops(node) else entry.get("line"),
         "tasks": tasks,
         "findings": findings,
     }
+
+
+def _loops(node: Node) -> bool:
+    """The two lines of Kestra have no loop in common."""
+    return any(item["type"].endswith((".ForEach", ".Loop")) for item in flowfile.plugins(node))
 
 
 def _needs(job: Job, node: Node) -> dict[str, object]:

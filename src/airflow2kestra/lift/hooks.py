@@ -10,6 +10,7 @@ from airflow2kestra.lift.airflow import is_airflow, supported
 from airflow2kestra.lift.project import Bound, Project
 from airflow2kestra.lift.scopes import Function
 from airflow2kestra.lift.source import Import, Module
+from airflow2kestra.model.values import Call, Ref
 from airflow2kestra.support import index
 
 
@@ -140,20 +141,32 @@ def _unnamed(hook: Any, call: ast.Call) -> list[ast.AST]:
         named = any(keyword.arg == "conn_id" for keyword in call.keywords)
         default = inspect.signature(hook).parameters["conn_id"].default
         return [ast.Constant(default)] if isinstance(default, str) and not named else []
-    if not isinstance(hook, type) or not hook.__name__.endswith("Hook") or hook.__name__ == "BaseHook":
+    if not _connects(hook) or any((keyword.arg or "").endswith("conn_id") for keyword in call.keywords):
         return []
-    if any((keyword.arg or "").endswith("conn_id") for keyword in call.keywords):
-        return []
-    given = list(inspect.signature(hook.__init__).parameters.values())[1:]  # type: ignore[misc]
+    given = list(inspect.signature(hook.__init__).parameters.values())[1:]
     names = [item.name for item in given if item.kind is item.POSITIONAL_OR_KEYWORD]
     position = next((at for at, name in enumerate(names) if name.endswith("conn_id")), 0)
     if len(call.args) > position:
         return [call.args[position]]
     spread: list[ast.AST] = [keyword.value for keyword in call.keywords if keyword.arg is None]
-    return [*spread, ast.Constant(default_connection(hook))]
+    return [*spread, ast.Constant(_default_connection(hook))]
 
 
-def default_connection(hook: type) -> str | None:
+def left_to_default(call: Call) -> set[str]:
+    """The connection of a hook or notifier that is made while the DAG is parsed, and names none."""
+    if not isinstance(call.function, Ref) or not is_airflow(call.function.module):
+        return set()
+    hook = index.load(call.function.name)
+    if not _connects(hook) or call.args or any(name.endswith("conn_id") for name in call.kwargs):
+        return set()
+    return set(filter(None, [_default_connection(hook)]))
+
+
+def _connects(hook: Any) -> bool:
+    return isinstance(hook, type) and hook.__name__.endswith(("Hook", "Notifier")) and hook.__name__ != "BaseHook"
+
+
+def _default_connection(hook: type) -> str | None:
     named = (value for name, value in index.parameters(hook).items() if name.endswith("conn_id"))
     default = next((value for value in named if isinstance(value, str)), getattr(hook, "default_conn_name", None))
     return default if isinstance(default, str) else None

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from airflow2kestra import credentials
 from airflow2kestra.credentials import Span
+from airflow2kestra.lift import hooks
 from airflow2kestra.lift.airflow import is_airflow, supported
 from airflow2kestra.lift.facts import CONNECTIONS, is_connection_name, lacking
 from airflow2kestra.lift.layout import Group, call_text, string
@@ -84,6 +85,7 @@ class Speller:
             case model.Ref():
                 return self._ref(value)
             case model.Call(function, args, kwargs):
+                facts.usage.connections |= hooks.left_to_default(value)
                 return self._call(self._operand(function), args, kwargs)
             case model.Attribute(owner, name):
                 facts.usage.words.add(name)

@@ -10,8 +10,11 @@ from airflow2kestra.model.values import Definition, Opaque, Output, Value, walk
 from airflow2kestra.operators.job import Job
 from airflow2kestra.operators.work import CORE, Channel, Work, output_file
 from airflow2kestra.passes import conditions
+from airflow2kestra.passes.task_options import CALLBACKS
 from airflow2kestra.pebble import escape
 from airflow2kestra.support.dag_support.files import xcom_file
+
+_OPTIONS_THAT_MATTER = {"do_xcom_push", "pool", "max_active_tis_per_dag", "max_active_tis_per_dagrun", *CALLBACKS}
 
 
 def placeholder(job: Job, finding: Finding) -> Work:
@@ -44,7 +47,20 @@ def _keep_inputs(job: Job) -> None:
     named = [name for name in re.findall(r"[\w.-]+", text) if graph.follows(job.task.id, name)]
     for name in (*graph.parents[job.task.id], *named):
         wanted += [(name, key) for key in job.build.works[name].keys]
+    for pull in _pulls(job):
+        for name in [pull.task_id] if pull.task_id else graph.parents[job.task.id]:
+            keys = [pull.key] if pull.key else job.build.works[name].keys if graph.follows(job.task.id, name) else []
+            wanted += [(name, key) for key in keys]
     job.pulled += [(name, key) for name, key in wanted if graph.follows(job.task.id, name)]
+
+
+def _pulls(job: Job) -> set[lift.Pull]:
+    """Those in the task's code, as far as that can be followed."""
+    script = lift.Script(job.source, job.dag)
+    for value in (job.task.custom, job.arguments.get("python_callable")):
+        with contextlib.suppress(Unsupported):
+            script.expression(value)
+    return script.usage.pulls
 
 
 def shown_arguments(job: Job) -> dict[str, str]:
@@ -59,7 +75,9 @@ def shown_arguments(job: Job) -> dict[str, str]:
         return f"<{value.what if isinstance(value, Opaque) else 'see the source'}>"
 
     expanded = job.task.expansion.arguments if job.task.expansion else {}
-    given = job.arguments | {f"expand({name})": value for name, value in expanded.items()}
+    others = {name: value for name, value in job.task.options.items() if name in _OPTIONS_THAT_MATTER}
+    others |= {"params": {name: param.default for name, param in job.task.params.items()}} if job.task.params else {}
+    given = job.arguments | others | {f"expand({name})": value for name, value in expanded.items()}
     texts = {name: credentials.redact(shown(name, value))[:4000] for name, value in given.items()}
     for secret in script.usage.secrets:
         read, typed = rf"os\.environ\[.{secret}.\]", f"<a credential typed into the DAG: use secret('{secret}')>"

@@ -102,9 +102,13 @@ class ScheduleReader:
         schedule.start = max(filter(None, (utc(own), first)), default=None)
         if any(_moves(value) and utc(value) == schedule.start for value in [own, *starts]):
             schedule.start, schedule.moving_start = None, True
+        if schedule.start and schedule.start.year < 1000:  # `datetime.min`, before which no interval can be reckoned
+            schedule.start = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
         own = vars(dag).get("end_date")
         last = [moment for value in ends if (moment := utc(value))]
         schedule.end = min(filter(None, (utc(own), max(last) if len(last) == len(ends) else None)), default=None)
+        if schedule.end and schedule.end.year > 9000:
+            schedule.end = None
         if any(map(_moves, [own, *ends])):
             schedule.end = None
             self._note("moving-end-date", "review", "The end date moves with the clock, so the flow has none.")

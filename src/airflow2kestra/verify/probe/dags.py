@@ -55,6 +55,8 @@ def _dag(dag: Any, asked: dict[str, Any]) -> dict[str, Any]:
             answer["templates"][task.task_id] = found
     try:
         schedule = Schedule(dag)
+        if vars(dag).get("parent_dag"):
+            raise ValueError("a SubDAG runs only when its parent starts it")
         if "Continuous" in answer["timetable"]:
             raise ValueError("it fires when the run before has ended")
         answer.update(windows=schedule.windows(asked["now"], asked["coming"]), floating=schedule.floating)

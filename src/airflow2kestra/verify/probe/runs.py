@@ -47,6 +47,10 @@ class Schedule:
     def runs(self, since: float, bounded: bool) -> Iterator[Any]:
         """Those that fire at `since` or later. Unless `bounded`, the start and end dates do not count."""
         start = self.limits.earliest.timestamp() if bounded and self.limits.earliest else None
+        if "Once" in type(self.table).__name__:  # it fires at whatever start it is given
+            info = self._next(None, self.limits)
+            yield from [info] if info and info.run_after.timestamp() >= since else []
+            return
         limits = TimeRestriction(None, self.limits.latest if bounded else None, True)
         for days in (0, 0.05, 1, 8, 63, 740):
             earliest = since - days * DAY
