@@ -156,7 +156,11 @@ def test_a_killed_run_leaves_a_valid_folder_and_its_draft(api, project, capsys, 
 
     api.play(emit(), call("order", task="announce"), attempt(MISSPELT), kill)
     process = subprocess.Popen(
-        [sys.executable, ROOT / "skill.py", REQUEST], stdin=subprocess.DEVNULL, stderr=subprocess.PIPE
+        [sys.executable, ROOT / "skill.py", REQUEST],
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        # A suite that runs in the background ignores Ctrl-C, and so would its children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert b"Traceback" not in process.communicate(timeout=120)[1]
     assert (process.returncode, main(["check", "kestra"])) == (status, 0)
