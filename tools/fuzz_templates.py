@@ -22,7 +22,7 @@ import dateutil.relativedelta
 import jinja2.sandbox
 import pendulum
 
-from airflow2kestra.kestra.client import Client
+from airflow2kestra.kestra.client import Client, Refused
 from airflow2kestra.kestra.settings import resolve
 from airflow2kestra.model.dag import Dag, Generation, Param, Schedule, Task, Timing
 from airflow2kestra.model.findings import Place
@@ -261,7 +261,11 @@ def executions(client: Client, namespace: str, dag: Dag, ids: Json, rng: random.
         confs[client.start(namespace, dag.id, inputs)["id"]] = conf
     due = [run[0] for run in fire_times(dag, moments[2] - timedelta(hours=3), moments[2] + timedelta(70))[:3]]
     if due:
-        time.sleep(2)  # the scheduler has to see the trigger first
+        deadline = time.monotonic() + 120
+        while not client.triggers(namespace, dag.id):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the scheduler did not take up the trigger of {dag.id}")
+            time.sleep(1)
         for node in time_triggers(dag, Options()).nodes[:1]:
             client.backfill(
                 namespace, dag.id, node["id"], (due[0] - timedelta(minutes=1)).isoformat(), due[-1].isoformat()
@@ -278,7 +282,12 @@ def render(client: Client, execution: Json, texts: list[str]) -> list[str]:
     """Kestra's rendering of each text, asked for in as few requests as its failures allow."""
     url = f"{client.base}/executions/{execution['id']}/eval/{execution['taskRunList'][0]['id']}"
     body = f"[{BETWEEN}{BETWEEN.join(texts)}{BETWEEN}]".encode()
-    answer = client.request("POST", url, data=body, headers={"Content-Type": "text/plain; charset=utf-8"}).json()
+    try:
+        answer = client.request("POST", url, data=body, headers={"Content-Type": "text/plain; charset=utf-8"}).json()
+    except Refused as refusal:  # what a filter throws is not caught by this route
+        if refusal.status != 500:
+            raise
+        answer = {"error": str(refusal)}
     if not answer.get("error"):
         return list(answer["result"].split(BETWEEN)[1:-1])
     half = len(texts) // 2

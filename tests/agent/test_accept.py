@@ -64,6 +64,20 @@ def test_the_order_has_the_schema_of_a_likely_type(run, project):
     assert "io.kestra.plugin.core.http.Request" in text and "contentType" in text and "planted" not in text
 
 
+def test_the_order_shows_the_code_that_makes_a_task_manual(run, project):
+    (project / "dags/starter.py").write_text(
+        "from airflow.operators.trigger_dagrun import TriggerDagRunOperator\n\n"
+        "def start(context):\n    TriggerDagRunOperator(task_id='go', trigger_dag_id='far_away').execute(context)\n"
+    )
+    (project / "dags/fan.py").write_text(
+        "import starter\nfrom airflow import DAG\nfrom airflow.decorators import task\n\n"
+        "@task\ndef fan(**context):\n    starter.start(context)\n\nwith DAG('fan', schedule=None):\n    fan()\n"
+    )
+    run("migrate", "dags/fan.py", "-o", "kestra")
+    text = run("order", "kestra", "fan")[1]
+    assert "trigger_dag_id='far_away'" in text and "io.kestra.plugin.core.flow.Subflow" in text
+
+
 @pytest.mark.parametrize(
     ("operator", "expected"),
     [

@@ -123,6 +123,28 @@ def test_a_notifiers_default_connection_is_provided(migrated):
         assert "CONN_SLACK_API_DEFAULT" in result.task(name)["inputFiles"]["kestra/connections.json"]
 
 
+def test_a_notifiers_template_may_read_the_exception(migrated):
+    result = migrated("""
+        from airflow.providers.slack.notifications.slack import send_slack_notification
+
+        with DAG("d", schedule=None):
+            alert = send_slack_notification(text="{{ exception }}")
+            BashOperator(task_id="a", bash_command="true", on_failure_callback=alert)
+            BashOperator(task_id="b", bash_command="echo {{ exception }}")
+    """)
+    assert [item["task"] for item in result.entry()["findings"] if item["code"] == "template-error"] == ["b"]
+
+
+def test_a_bridged_operator_is_told_to_push(migrated):
+    source = """
+        from airflow.providers.cncf.kubernetes.operators.job import KubernetesJobOperator
+
+        with DAG("d", schedule=None):
+            KubernetesJobOperator(task_id="t", image="alpine", do_xcom_push=True)
+    """
+    assert "do_xcom_push=True" in (migrated(source, "--bridge").folder / "scripts/t.py").read_text()
+
+
 def test_the_earliest_start_date_is_no_fault(migrated):
     result = migrated("""
         with DAG("d", schedule="@daily", start_date=datetime.min, end_date=datetime.max, catchup=False):

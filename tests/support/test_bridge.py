@@ -58,6 +58,19 @@ def test_a_real_skip_skips(bridge):
     assert (done.code, done.outputs) == (0, {"state": "skipped"}), done.text
 
 
+@pytest.mark.parametrize(("given", "seen"), [("", "False"), ("do_xcom_push=True,", "True")])
+def test_an_operator_keeps_its_own_default_for_pushing(bridge, given, seen):
+    done = bridge(f"""
+        class Job(real("STANDARD.operators.bash.BashOperator")):
+            def __init__(self, do_xcom_push=False, **more):
+                super().__init__(do_xcom_push=do_xcom_push, **more)
+            def execute(self, context):
+                print("pushes", self.do_xcom_push)
+        run(bridged(Job)(task_id="t", bash_command="true", {given} dag=THE_DAG))
+    """)
+    assert f"pushes {seen}" in done.lines, done.text
+
+
 def test_a_real_branch_reports_its_choice(bridge):
     done = bridge("""
         branch = bridged("STANDARD.operators.python.BranchPythonOperator")

@@ -1,4 +1,4 @@
-"""The user's code behind a task: the statement that makes it, and the definitions which that refers to."""
+"""The user's code behind a task: the statement that makes it, the code that makes it manual, and what they refer to."""
 
 import ast
 import os
@@ -57,6 +57,15 @@ class _Module:
         ]
         return max(around, key=lambda node: (_first_line(node), node.col_offset), default=None)
 
+    def definitions_at(self, line: int) -> list[ast.stmt]:
+        """The innermost function or class that holds the line or, outside any, those that use what it binds."""
+        every: list[ast.stmt] = [node for node in ast.walk(self.tree) if isinstance(node, _Definition)]
+        around = [node for node in every if node.lineno <= line <= (node.end_lineno or 0)]
+        if around:
+            return [max(around, key=_first_line)]
+        statement = self.at(line)
+        return [node for node in every if not node.col_offset and statement in _referred(self, node)]
+
     def text(self, node: ast.stmt) -> str:
         lines = self.source.split("\n")[_first_line(node) - 1 : node.end_lineno]
         # Under an import, `redact` takes the lines for Python, where `password=name` is code.
@@ -81,7 +90,13 @@ def excerpts(job: Job) -> list[Excerpt]:
     if not first or not start:
         return []
     found, room = [], _MOST_CHARACTERS
-    waiting, seen = deque([(first, start)]), {start}
+    waiting: deque[tuple[_Module, ast.stmt]] = deque([(first, start)])
+    seen = {start}
+    for finding in job.findings:
+        if finding["grade"] == "manual" and finding.get("file") and (module := load(job.source_path(finding["file"]))):
+            causes = [node for node in module.definitions_at(finding.get("line", 0)) if node not in seen]
+            waiting += [(module, node) for node in causes]
+            seen.update(causes)
     while waiting:
         module, node = waiting.popleft()
         text = module.text(node)

@@ -34,7 +34,9 @@ _TYPES = (
 )
 
 
-def types(operator: str) -> list[str]:
+def types(operator: str, findings: str = "") -> list[str]:
     """The likeliest first. A sensor polls, which is a script's work whatever it waits for."""
+    if "TriggerDagRunOperator" in findings:
+        return [f"io.kestra.plugin.core.flow.{name}" for name in ("Subflow", "ForEach")]
     rows = () if operator.endswith("Sensor") else _TYPES
     return [f"io.kestra.plugin.{name}" for pattern, name in rows if re.search(pattern, operator, re.IGNORECASE)][:_MOST]

@@ -64,7 +64,7 @@ def order_for(job: Job) -> Order:
         kept=slot.kept,
         owes=owes,
         reads=_reads(job, slot),
-        schemas={name: describe(name, line) for name in likely.types(task.get("operator", ""))},
+        schemas={name: describe(name, line) for name in likely.types(task.get("operator", ""), str(job.findings))},
         draft=near(job.folder.locate(job.draft)),
         scripts=job.scripts,
         start=redact(flowtext.as_item(flowtext.body(slot.text, slot.span) if job.written else _start(job, slot))),

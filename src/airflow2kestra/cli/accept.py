@@ -32,4 +32,4 @@ def _text(verdict: Verdict) -> str:
     after = f"Still open: {some(verdict.open)}."
     if not verdict.open:
         after = "No task is open. Repeat the migration, which keeps this and updates the report, and then check it."
-    return f"Accepted {verdict.task}, graded review. Wrote {some(verdict.files)}.\n{after}"
+    return f"Accepted {verdict.task}, graded review. Wrote {some(verdict.files)}, and removed the draft.\n{after}"

@@ -26,6 +26,7 @@ _OF_THE_PAST |= {"get_previous_dagrun", "previous_ti", "previous_ti_success", "g
 _OF_THE_PAST |= {"triggering_dataset_events", "triggering_asset_events", "task_state_store", "asset_state_store"}
 _JINJA_OPTIONS = ("user_defined_macros", "user_defined_filters", "jinja_environment_kwargs", "template_undefined")
 _ATTRIBUTES = ("description", "tags", "doc_md", "max_active_runs", "dagrun_timeout")
+_CALLBACK_KEYS = {"exception", "reason"}
 
 
 class Context:
@@ -36,6 +37,7 @@ class Context:
         self.jinja = False
         self.pulls: set[Pull] = set()
         self._words: set[str] = set()
+        self._in_callback = False
         self._folder = f"{self.job.build.folder}/templates"
 
     @property
@@ -60,18 +62,21 @@ class Context:
 
     def callback(self, value: Value) -> None:
         """The value is a callback that is already in the script. A notifier's templates may lie in its class."""
+        self._in_callback = True
         self.render(value)
         if any(name.endswith("Notifier") for name in self.script.usage.support_names):
             self.jinja = True
             self.render(sorted(text for text in self.script.usage.strings if "{{" in text))
+        self._in_callback = False
 
     def _template(self, text: str) -> None:
         macros = self.job.dag.options.get("user_defined_macros")
         needs = template_needs(text, self._copied, self.job.dag.airflow, macros if isinstance(macros, dict) else ())
         if needs.missing_files:
             raise template_files.missing(min(needs.missing_files))
-        if needs.error or needs.undefined:
-            what = f"is not valid Jinja: {needs.error}" if needs.error else f"reads {min(needs.undefined)}, undefined"
+        undefined = needs.undefined - (_CALLBACK_KEYS if self._in_callback else set())
+        if needs.error or undefined:
+            what = f"is not valid Jinja: {needs.error}" if needs.error else f"reads {min(undefined)}, undefined"
             self.job.review("template-error", f"A template {what}. It fails here where it does on Airflow.")
         if needs.dynamic_files:
             self.job.review(

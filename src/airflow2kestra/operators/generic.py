@@ -175,6 +175,8 @@ class _Operator:
             options["execution_timeout"] = script.expression(task.options["execution_timeout"])
         if not task.options.get("do_xcom_push", True):
             options["do_xcom_push"] = "False"
+        elif self.known is None and "do_xcom_push" in task.options:
+            options["do_xcom_push"] = "True"
         if task.multiple_outputs:
             options["multiple_outputs"] = "True"
         if task.params:

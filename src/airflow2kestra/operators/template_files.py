@@ -76,5 +76,6 @@ def missing(name: str) -> Unsupported:
     return Unsupported(
         "template-file",
         f"Airflow takes `{credentials.redact(name)[-120:]}` for the name of a template file, and there is none beside "
-        "the DAG or in its template_searchpath. Add the file or, if this is a command, end it with a space.",
+        "the DAG or in its template_searchpath. Add the file or, if this is a command, end it with a space. If another "
+        "task writes the file, write this task by hand.",
     )

@@ -27,7 +27,7 @@ from .variables import Variable
 
 # The runner carries these out. Every other keyword goes to the real operator.
 _OURS = inspect.signature(BaseOperator.__init__).parameters.keys() - {"self", "attributes"}
-_SHARED = ("task_id", "owner", "do_xcom_push", "execution_timeout", "retries")
+_SHARED = ("task_id", "owner", "execution_timeout", "retries")
 _ENDINGS = ("AirflowSkipException", "AirflowFailException", "AirflowSensorTimeout")
 
 
@@ -103,6 +103,8 @@ class _Bridged(BaseOperator):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{name: value for name, value in kwargs.items() if name in _OURS})
         self._arguments = {name: value for name, value in kwargs.items() if name not in _OURS}
+        if "do_xcom_push" in kwargs:  # an operator may have a default of its own
+            self._arguments["do_xcom_push"] = kwargs["do_xcom_push"]
         self.operator: Any = None
 
     @property
