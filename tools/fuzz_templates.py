@@ -272,7 +272,7 @@ def executions(client: Client, namespace: str, dag: Dag, ids: Json, rng: random.
             )
     for _ in range(120):
         ended = [run for run in client.executions(namespace, dag.id) if run["state"]["current"] == "SUCCESS"]
-        if len(ended) >= len(confs) + bool(due) * (1 if dag.schedule.timing and dag.schedule.timing.seconds else 3):
+        if len(ended) >= len(confs) + len(due[:1] if dag.schedule.timing and dag.schedule.timing.seconds else due):
             return ((client.execution(run["id"]), confs.get(run["id"], {})) for run in ended)
         time.sleep(1)
     raise TimeoutError(f"the executions of {dag.id} did not end")

@@ -151,3 +151,14 @@ def test_the_earliest_start_date_is_no_fault(migrated):
             BashOperator(task_id="t", bash_command="echo {{ ds }}")
     """)
     assert result.entry()["grade"] == "exact" and "conditions" not in result.flow()["triggers"][0]
+
+
+def test_a_default_covers_only_the_last_key_as_in_jinja(migrated):
+    result = migrated("""
+        with DAG("d", schedule=None):
+            BashOperator(task_id="last", bash_command="echo {{ 'y' if dag_run.conf.a is defined else 'n' }}")
+            BashOperator(task_id="inner", bash_command="echo {{ 'y' if dag_run.conf.a.b is defined else 'n' }}")
+            BashOperator(task_id="default", bash_command="echo {{ 'y' if dag_run.conf.a.b | default(0) else 'n' }}")
+    """)
+    rendered_by_jinja = {name: "python" in result.task(name)["type"] for name in ("last", "inner", "default")}
+    assert rendered_by_jinja == {"last": False, "inner": True, "default": True}

@@ -67,8 +67,8 @@ def item(owner: Term, key: str | int) -> Term:
         raise Untranslatable(f"the item {key!r} of a value that may have none")
     example = value.example.get(key) if isinstance(value.example, dict) else None
     if example is None:
-        return Expr(member(value.code, key), "json", nullable=value.nullable, missing=True)
-    return replace(like(member(value.code, key), example), missing=True)
+        return Expr(member(value.code, key), "json", nullable=value.nullable, missing=True, nested=value.missing)
+    return replace(like(member(value.code, key), example), missing=True, nested=value.missing)
 
 
 def element(items: Expr, code: str) -> Expr:
@@ -117,7 +117,7 @@ def named_filter(name: str, subject: Term, scope: "Scope") -> Callable[..., Term
 
 def named_test(name: str, subject: Term) -> Callable[..., Term]:
     value = dynamic(subject)
-    if name in ("defined", "undefined") and value.missing and not value.nullable:
+    if name in ("defined", "undefined") and value.missing and not value.nullable and not value.nested:
         return lambda: Expr(f"({either(value.code, 'null')}) {'!=' if name == 'defined' else '=='} null", "bool")
     if name == "none" and not value.missing:
         return lambda: Expr(f"({either(value.code, 'null')}) == null", "bool")

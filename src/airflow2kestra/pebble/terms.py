@@ -26,6 +26,7 @@ class Expr:
     It may be None if `nullable`, and undefined if `missing`. `example` is a value of the same shape, for a list or an
     object. `shown` prints it as Python does, where its type does not say how. `width` is the length of ASCII text, and
     `day` says that the text is a date as `ds` spells it. Text that is `stored` may come back from Kestra as a number.
+    A `nested` one is an item of something that may be undefined itself.
     """
 
     code: str
@@ -37,6 +38,7 @@ class Expr:
     width: int = 0
     day: bool = False
     stored: bool = False
+    nested: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +145,8 @@ def fallback(value: Term, default: Term) -> Term:
     """The value, or `default` where it is undefined."""
     if not isinstance(value, Expr) or not value.missing:
         return value
+    if value.nested:
+        raise Untranslatable("a default for an item of a value that may be undefined, where Jinja fails and Pebble not")
     if value.nullable:
         found = merged(value, default, lambda one, other: f"{operand(one)} ??? {operand(other)}")
     else:
@@ -156,6 +160,7 @@ def merged(first: Term, second: Term, join: Callable[[str, str], str]) -> Expr:
     types = {value.type for value in (one, other) if value.code != "null"}
     kind = types.pop() if len(types) == 1 and "list" not in types else "json"
     found = Expr(join(one.code, other.code), kind, one.nullable or other.nullable, one.missing or other.missing)
+    found = replace(found, nested=one.nested or other.nested)
     if found.type != "json":
         return found
     try:
