@@ -138,3 +138,18 @@ def test_an_asset_condition_gives_a_trigger_for_each_alternative(migrated):
     ]
     assert ways == [["asset_a", "asset_shop"], ["asset_b", "asset_shop"]]
     assert "No task in this migration has postgres://etl:***@db/shop" in result.findings("consumer")["asset"]
+
+
+@pytest.mark.parametrize(("edge", "races"), [("start >> other", False), ("", True)])
+def test_a_retried_subflow_never_allows_its_own_failure_and_its_race_is_stated(migrated, edge, races):
+    result = migrated(f"""
+        from airflow.operators.trigger_dagrun import TriggerDagRunOperator
+
+        with DAG("d", schedule=None):
+            start = TriggerDagRunOperator(task_id="start", trigger_dag_id="x", wait_for_completion=True, retries=1)
+            other = BashOperator(task_id="other", bash_command="true", trigger_rule="all_done")
+            {edge}
+    """)
+    assert "retry" in result.task("start") and "allowFailure" not in result.task("start")
+    assert "allowFailure" in str(result.flow())
+    assert ("subflow-retry" in [item["code"] for item in result.entry()["findings"]]) == races

@@ -93,12 +93,13 @@ def test_text_stays_text_and_a_password_stays_out_of_the_log(run, migration):
 
 def test_a_trigger_hands_on_conf_and_date_and_fails_with_its_child(run, migration):
     state, tasks, execution = run("parent")
-    assert state == "failed"
+    assert state == "success"
     assert tasks == {
         "start_0": "success 1",
         "after_0": "success 1",
         "start_1": "failed 2",
         "after_1": "upstream_failed 0",
+        "cleanup": "success 1",
     }
     soon(lambda: printed(*runs_of(migration, "child")), ["CASE 2026-03-06 10"] * 3)
     soon(lambda: printed(execution), ["CASE alert start_1"])

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from datetime import UTC, datetime
 
 import pytest
 
@@ -130,11 +131,13 @@ def test_run_passes_conf_params_and_the_logical_date(make, capsys):
     blocks.deploy(migration)
     conf = {"table name": AWKWARD, "empty": "", "size": 250, "dry": False, "any": "text", "ticket": [1]}
     flags = ["--conf", json.dumps(conf), "--logical-date", "2026-03-10T09:00+09:00", "--json"]
-    status, out, _ = call(capsys, "run", migration.folder, "etl", *flags)
+    status, out, err = call(capsys, "run", migration.folder, "etl", *flags)
     result = json.loads(out)
     assert (status, result["state"], result["tasks"]) == (0, "success", {"hello": {"state": "success", "tries": 1}})
-    expected = {params[key]: conf[key] for key in params} | {"conf": conf, "logical_date": "2026-03-10T00:00:00Z"}
-    assert blocks.client().execution(result["execution_id"])["inputs"] == expected
+    given = blocks.client().execution(result["execution_id"])["inputs"]
+    assert datetime.fromisoformat(given.pop("logical_date")) == datetime(2026, 3, 10, tzinfo=UTC)
+    assert given == {params[key]: conf[key] for key in params} | {"conf": conf, "empty": "full"}
+    assert "'empty' keeps its default" in err
     status, _, err = call(capsys, "run", migration.folder, "etl", "--conf", '{"size": "many"}')
     assert status == 1 and "size" in err
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 from croniter import CroniterBadDateError, croniter
 
-from airflow2kestra.passes.schedule import fire_times, timetable
+from airflow2kestra.passes.schedule import clock_change, fire_times, timetable
 from airflow2kestra.support.dag_support.cron import Cron
 from airflow2kestra.support.dag_support.timetable import Timetable
 from tests.schedule.schedules import dag, random_cron, utc
@@ -29,12 +29,16 @@ for cron, seconds, zone, intervals, span, start, end, manual in json.load(sys.st
     else:
         table = CronTriggerTimetable(cron, timezone=zone, interval=timedelta(seconds=span))
     limits, last, runs = TimeRestriction(pendulum.parse(start), pendulum.parse(end), True), None, []
-    while info := table.next_dagrun_info(last_automated_data_interval=last, restriction=limits):
-        if info.data_interval == last:  # in a repeated hour, Airflow's trigger timetable can stand still
-            runs = None
-            break
-        last = info.data_interval
-        runs.append([date.timestamp() for date in (info.run_after, info.logical_date, *last)])
+    try:  # after a repeated hour, Airflow's timetables can stand still or go back, and Airflow 3 then raises
+        while info := table.next_dagrun_info(last_automated_data_interval=last, restriction=limits):
+            last = info.data_interval
+            run = [date.timestamp() for date in (info.run_after, info.logical_date, *last)]
+            if run in runs:
+                raise ValueError("did not advance")
+            runs.append(run)
+    except ValueError as error:
+        assert "did not advance" in str(error)
+        runs = None
     inferred = table.infer_manual_data_interval(run_after=pendulum.parse(manual))
     answers.append([runs, [date.timestamp() for date in inferred]])
 print(json.dumps(answers))
@@ -103,14 +107,21 @@ def test_runs_agree_with_airflow(variable, tmp_path):
         check=True,
         timeout=120,
     )
-    for question, (runs, inferred) in zip(questions, json.loads(done.stdout.splitlines()[-1]), strict=True):
+    answers, differing = json.loads(done.stdout.splitlines()[-1]), set()
+    assert sum(runs is None for runs, _ in answers) < len(questions) / 10
+    for question, (runs, inferred) in zip(questions, answers, strict=True):
         cron, seconds, zone, intervals, span, start, end, manual = question
         ours = dag(
             *[cron][: not seconds], zone=zone, start=start, end=end, seconds=seconds, intervals=intervals, span=span
         )
         found = fire_times(ours, utc(2020, 1, 1), utc(2030, 1, 1))
-        assert runs is None or [[date.timestamp() for date in run] for run in found] == runs, question
-        assert [date.timestamp() for date in timetable(ours).manual(manual)] == inferred, question
+        if runs is not None and [[date.timestamp() for date in run] for run in found] != runs:
+            assert clock_change((cron,), zone), f"{question} differs, and the DAG would get no finding"
+            differing.add(cron)
+        if [date.timestamp() for date in timetable(ours).manual(manual)] != inferred:
+            assert clock_change((cron,), zone), f"a manual run of {question} differs, with no finding"
+    # Airflow's step from one run to the next is not the inverse of its step back, for these, at a clock change.
+    assert differing <= {"0 * * * 1-5", "0,30 1-3 * * *"}
 
 
 def test_a_weekday_cron_reaches_back_to_friday():

@@ -75,12 +75,13 @@ FLOW = {
             "tasks": [step("odd", "odd", ", 'index': taskrun.value", NUMBERS)],
         },
         step("show", "show", files={"odd.mapped": "{{ outputs.odd | toJson }}"}),
+        {"id": "start", "type": "io.kestra.plugin.core.debug.Return", "format": "{{ now() }}"},
         {
             "id": "loop",
             "type": "io.kestra.plugin.core.flow.LoopUntil",
             "condition": "{{ outputs.wait.vars.done }}",
             "checkFrequency": {"interval": "PT1S", "maxIterations": 4},
-            "tasks": [step("wait", "wait", ", 'sensor_start': (outputs.wait.vars.started ?? null)")],
+            "tasks": [step("wait", "wait", ", 'sensor_start': outputs.start.value")],
         },
     ],
 }

@@ -41,6 +41,8 @@ def inputs(
         if name not in types or (key not in params and name in ("conf", "logical_date", *params.values())):
             if not whole:
                 notes.append(f"the flow does not read conf key {key!r}")
+        elif types[name] not in _STRUCTURED and value == "":
+            notes.append(f"Kestra takes empty text for no value, so the input of {key!r} keeps its default")
         elif types[name] in _STRUCTURED or value is not None:
             values[name] = _spelt(key, value, types[name])
         elif not whole:

@@ -67,6 +67,7 @@ def subdag(job: Job) -> Work:
     job.ignore("subdag", "session", "mode", "poke_interval", "executor")
     work = _work(job, _subflow(job, f"{job.dag.id}.{job.task.id}", inputs))
     work.carries.add("executor")
+    _retry_race(job)
     job.review(
         "subflow",
         "The SubDAG is a flow of its own, which gets this run's logical date. Its data interval is that of a manual "
@@ -107,6 +108,7 @@ def _wait(job: Job, work: Work, node: Node) -> None:
         node["wait"] = False
         work.carries.add("execution_timeout")
         return
+    _retry_race(job)
     allowed, failed = set(allowed or ["success"]), {"failed"} if failed is None else set(failed)
     if "failed" in allowed - failed:
         node["transmitFailed"] = False
@@ -116,6 +118,17 @@ def _wait(job: Job, work: Work, node: Node) -> None:
         work.soft_failure = conditions.equals(f"{member('outputs', job.id)}.state", "SUCCESS")
     elif "success" not in allowed or allowed - {"success", "failed"}:
         job.review("subflow", "allowed_states is not carried: the task ends when the other run has.")
+
+
+def _retry_race(job: Job) -> None:
+    graph, name = job.build.graph, job.task.id
+    others = (other for other in job.dag.tasks if other != name)
+    if job.task.retries and any(not graph.follows(name, other) and not graph.follows(other, name) for other in others):
+        job.review(
+            "subflow-retry",
+            "While other tasks run beside it, Kestra 1.3 sometimes doubles this task when it is retried, and so starts "
+            "the other flow more often than its retries allow. Remove the retry, or make that flow safe to repeat.",
+        )
 
 
 def _date(rendered: Rendered, value: Value) -> str:

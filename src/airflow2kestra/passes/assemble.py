@@ -310,7 +310,8 @@ class Assembly:
         return node | {"condition": conditions.text(condition), "errorMessage": escape(message)}
 
     def _wrapped(self, nodes: list[Node], name: str) -> Node:
-        if len(nodes) == 1:
+        # A Subflow with `allowFailure` of its own is never retried, so that goes on a Sequential round it.
+        if len(nodes) == 1 and not (nodes[0]["type"] == f"{CORE}flow.Subflow" and "retry" in nodes[0]):
             return nodes[0]
         return {"id": self.build.new_id(name), "type": f"{CORE}flow.Sequential", "tasks": nodes}
 
