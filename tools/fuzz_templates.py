@@ -22,18 +22,18 @@ import dateutil.relativedelta
 import jinja2.sandbox
 import pendulum
 
-from airflow2kestra.kestra.client import Client, Refused
+from airflow2kestra.kestra.client import Client
 from airflow2kestra.kestra.settings import resolve
 from airflow2kestra.model.dag import Dag, Generation, Param, Schedule, Task, Timing
 from airflow2kestra.model.findings import Place
 from airflow2kestra.model.flow import Options
 from airflow2kestra.passes.schedule import fire_times, time_triggers, timetable
 from airflow2kestra.pebble import Expressions, Untranslatable, XCom, quote
+from airflow2kestra.verify.server import Failure, Server
 from airflow2kestra.write.yaml import dump
 
 Json = dict[str, Any]
 FAILS = "(fails)"
-BETWEEN = "\n=====\n"
 BATCH = 100
 PLACE = Place("fuzz.py", 1)
 SCHEDULES: list[tuple[Generation, Timing | None, str]] = [
@@ -278,27 +278,11 @@ def executions(client: Client, namespace: str, dag: Dag, ids: Json, rng: random.
     raise TimeoutError(f"the executions of {dag.id} did not end")
 
 
-def render(client: Client, execution: Json, texts: list[str]) -> list[str]:
-    """Kestra's rendering of each text, asked for in as few requests as its failures allow."""
-    url = f"{client.base}/executions/{execution['id']}/eval/{execution['taskRunList'][0]['id']}"
-    body = f"[{BETWEEN}{BETWEEN.join(texts)}{BETWEEN}]".encode()
-    try:
-        answer = client.request("POST", url, data=body, headers={"Content-Type": "text/plain; charset=utf-8"}).json()
-    except Refused as refusal:  # what a filter throws is not caught by this route
-        if refusal.status != 500:
-            raise
-        answer = {"error": str(refusal)}
-    if not answer.get("error"):
-        return list(answer["result"].split(BETWEEN)[1:-1])
-    half = len(texts) // 2
-    return render(client, execution, texts[:half]) + render(client, execution, texts[half:]) if half else [FAILS]
-
-
 def fuzz(client: Client, seed: int, templates: int, schedules: int) -> tuple[Counter[str], list[str]]:
     """The counts, and a description of each difference."""
     rng, namespace, environment = random.Random(seed), f"fuzz.templates.n{uuid.uuid4().hex[:8]}", jinja_environment()
     counts: Counter[str] = Counter()
-    differences = []
+    server, differences = Server(client), []
     for key, text in VARIABLES.items():
         client.set_text(namespace, key, text)
     for number, schedule in enumerate(SCHEDULES[:schedules]):
@@ -327,7 +311,8 @@ def fuzz(client: Client, seed: int, templates: int, schedules: int) -> tuple[Cou
                 good = [case for case in cases if case[2] != FAILS]
                 batches = [good[start : start + BATCH] for start in range(0, len(good), BATCH)]
                 for batch in batches + [[case] for case in cases if case[2] == FAILS]:
-                    results = render(client, execution, [case[1] for case in batch])
+                    rendered = server.render(execution, [case[1] for case in batch])
+                    results = [FAILS if isinstance(one, Failure) else one for one in rendered]
                     for (source, pebble, expected), got in zip(batch, results, strict=True):
                         counts["different" if got != expected else "both fail" if got == FAILS else "same"] += 1
                         if got != expected:

@@ -12,10 +12,11 @@ from airflow2kestra.errors import UsageError
 from airflow2kestra.kestra import exports, selection, settings
 from airflow2kestra.kestra.client import Client
 from airflow2kestra.model import findings
+from airflow2kestra.report import words
 from airflow2kestra.report.summary import printable
 from airflow2kestra.verify import Subject, verify
 from airflow2kestra.verify.airflow import Airflow
-from airflow2kestra.verify.checks import VERDICTS, Check, Json, counted
+from airflow2kestra.verify.checks import VERDICTS, Check, Json
 from airflow2kestra.write import manifest
 
 _MOST_LINES = 12
@@ -47,8 +48,8 @@ def run(args: argparse.Namespace) -> int:
     kestra = client and client.version
     if others := [entry for entry in entries if (entry.get("airflow") == "3") != airflow.version.startswith("3.")]:
         _say(
-            f"warning: {counted(len(others), 'DAG')}, such as {others[0]['dag_id']}, had another Airflow in mind when "
-            f"migrated; if {airflow.version} runs them, migrate again with --airflow {airflow.version[0]}"
+            f"warning: {words.count(len(others), 'DAG')}, such as {others[0]['dag_id']}, had another Airflow in mind "
+            f"when migrated; if {airflow.version} runs them, migrate again with --airflow {airflow.version[0]}"
         )
     paths = [os.path.abspath(path) for path in args.python_path]
     subjects = verify(args.folder, migration, entries, airflow, client, variables, paths, _say)
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         sides = f"Airflow {airflow.version} and " + (f"Kestra {kestra}" if kestra else "no Kestra server")
         shown = [subject for subject in subjects if subject.verdict != "same" or len(subjects) <= _MOST_IN_FULL]
         lines = [line for subject in shown for line in _lines(subject)]
-        print(printable("\n".join([*lines, f"{counted(len(subjects), 'DAG')}, with {sides}: {counts}"])))
+        print(printable("\n".join([*lines, f"{words.count(len(subjects), 'DAG')}, with {sides}: {counts}"])))
     return 1 if totals["different"] or (args.strict and totals["unverified"]) else 0
 
 
@@ -97,7 +98,7 @@ def _lines(subject: Subject) -> list[str]:
             known = f" [findings: {', '.join(codes)}]" if codes and check.verdict == "different" else ""
             rows.append((check.verdict, check.aspect, f"{check.task}: " * bool(check.task) + check.detail + known))
     if same := Counter((check.verdict, check.aspect) for check in subject.checks)["same", "template"]:
-        rows.append(("same", "template", f"{counted(same, 'text')} on awkward dates"))
+        rows.append(("same", "template", f"{words.count(same, 'text')} on awkward dates"))
     rows.sort(key=lambda row: -VERDICTS.index(row[0]))
     lines = [f"  {verdict:10}  {aspect:8}  {detail}" for verdict, aspect, detail in rows[:_MOST_LINES]]
     more = [f"  and {len(rows) - _MOST_LINES} more; --json lists them all"] * (len(rows) > _MOST_LINES)

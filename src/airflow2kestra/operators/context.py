@@ -37,7 +37,6 @@ class Context:
         self.jinja = False
         self.pulls: set[Pull] = set()
         self._words: set[str] = set()
-        self._in_callback = False
         self._folder = f"{self.job.build.folder}/templates"
 
     @property
@@ -48,33 +47,31 @@ class Context:
     def reads_states(self) -> bool:
         return bool(self.words & _OF_STATES)
 
-    def render(self, value: Value, endings: Iterable[str] = ()) -> None:
-        """The value is a template field."""
+    def render(self, value: Value, endings: Iterable[str] = (), extra: Iterable[str] = ()) -> None:
+        """The value is a template field. `extra` are names that its context has beyond a task's."""
         endings = tuple(endings)
         for item in walk(value):
             if isinstance(item, Text):
-                self._template("".join(part if isinstance(part, str) else "x" for part in item.parts))
+                self._template("".join(part if isinstance(part, str) else "x" for part in item.parts), extra)
             elif isinstance(item, str) and endings and item.endswith(endings):
-                self._template(self._copied(item, required=True) or "")
+                self._template(self._copied(item, required=True) or "", extra)
                 self.jinja = True
             elif isinstance(item, str):
-                self._template(item)
+                self._template(item, extra)
 
     def callback(self, value: Value) -> None:
         """The value is a callback that is already in the script. A notifier's templates may lie in its class."""
-        self._in_callback = True
-        self.render(value)
+        self.render(value, extra=_CALLBACK_KEYS)
         if any(name.endswith("Notifier") for name in self.script.usage.support_names):
             self.jinja = True
-            self.render(sorted(text for text in self.script.usage.strings if "{{" in text))
-        self._in_callback = False
+            self.render(sorted(text for text in self.script.usage.strings if "{{" in text), extra=_CALLBACK_KEYS)
 
-    def _template(self, text: str) -> None:
+    def _template(self, text: str, extra: Iterable[str]) -> None:
         macros = self.job.dag.options.get("user_defined_macros")
         needs = template_needs(text, self._copied, self.job.dag.airflow, macros if isinstance(macros, dict) else ())
         if needs.missing_files:
             raise template_files.missing(min(needs.missing_files))
-        undefined = needs.undefined - (_CALLBACK_KEYS if self._in_callback else set())
+        undefined = needs.undefined.difference(extra)
         if needs.error or undefined:
             what = f"is not valid Jinja: {needs.error}" if needs.error else f"reads {min(undefined)}, undefined"
             self.job.review("template-error", f"A template {what}. It fails here where it does on Airflow.")

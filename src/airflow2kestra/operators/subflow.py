@@ -121,9 +121,7 @@ def _wait(job: Job, work: Work, node: Node) -> None:
 
 
 def _retry_race(job: Job) -> None:
-    graph, name = job.build.graph, job.task.id
-    others = (other for other in job.dag.tasks if other != name)
-    if job.task.retries and any(not graph.follows(name, other) and not graph.follows(other, name) for other in others):
+    if job.task.retries and job.build.graph.beside(job.task.id):
         job.review(
             "subflow-retry",
             "While other tasks run beside it, Kestra 1.3 sometimes doubles this task when it is retried, and so starts "

@@ -50,6 +50,10 @@ class Graph:
     def follows(self, name: str, other: str) -> bool:
         return bool(self.above[name] & self.bit.get(other, 0))
 
+    def beside(self, name: str) -> int:
+        """The tasks that neither come before this one nor follow it."""
+        return self.mask(self.order) & ~self.above[name] & ~self.below[name] & ~self.bit[name]
+
     def within(self, names: Sequence[str]) -> "Graph":
         inside = set(names)
         return Graph({name: [parent for parent in self.parents[name] if parent in inside] for name in names})

@@ -18,7 +18,7 @@ def report(build: Build, outcomes: Outcomes, loops: Iterable[Loop], groups: list
             message = f"With {rule}, Airflow starts it as soon as one parent allows. Here it waits for them all."
             build.review("trigger-rule-waits", message, name)
     for name in (name for name in graph.order if build.works[name].sensor):
-        beside = graph.mask(graph.order) & ~graph.above[name] & ~graph.below[name] & ~graph.bit[name]
+        beside = graph.beside(name)
         if held := next((other for other in graph.names(beside) if graph.above[other] & beside), None):
             message = "Between its checks Kestra pauses the whole run, so a task beside it, such as"
             build.review("sensor-pauses-run", f"{message} {held}, may start up to one poke_interval late.", name)

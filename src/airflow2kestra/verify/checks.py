@@ -31,7 +31,3 @@ def moment(seconds: float) -> datetime:
 
 def spell(seconds: float) -> str:
     return f"{moment(seconds):%Y-%m-%dT%H:%M:%S}Z"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from airflow2kestra.report import words
 from airflow2kestra.support.dag_support.timetable import Timetable
 from airflow2kestra.verify import times
-from airflow2kestra.verify.checks import Check, Json, counted, moment, spell
+from airflow2kestra.verify.checks import Check, Json, moment, spell
 from airflow2kestra.verify.server import Failure, Probe, Server, run_key
 
 NO_SERVER = "Kestra has to render it: give --host"
@@ -47,7 +48,7 @@ def check_variables(answer: Json, document: Json, server: Server | None, probe: 
         elif not rows or len(samples) < len(answer["samples"]):
             checks.append(Check("dates", "unverified", f"vars.{name}: {why_no_runs(answer, probe)}"))
         else:
-            checks.append(Check("dates", "same", f"vars.{name} in {counted(len(rows), 'run')}"))
+            checks.append(Check("dates", "same", f"vars.{name} in {words.count(len(rows), 'run')}"))
     return checks
 
 
@@ -96,7 +97,7 @@ def _check_call(call: ast.Call, name: str, runs: list[list[float]]) -> Check:
         if any(abs(one - other) >= 1 for one, other in zip(ours, (start, start, end), strict=True)):
             detail = f"covers {spell(start)} to {spell(end)} on Airflow, and {spell(ours[1])} to {spell(ours[2])}"
             return Check("dates", "different", f"the run due at {spell(fired)} {detail} in {name}")
-    return Check("dates", "same", f"the intervals of {counted(len(runs), 'run')} in {name}")
+    return Check("dates", "same", f"the intervals of {words.count(len(runs), 'run')} in {name}")
 
 
 def _year(

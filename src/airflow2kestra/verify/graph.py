@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from airflow2kestra.verify.checks import Check, Json, counted
+from airflow2kestra.passes.graph import union
+from airflow2kestra.report import words
+from airflow2kestra.verify.checks import Check, Json
 
 _FLOW = "io.kestra.plugin.core.flow."
 _MOST_SHOWN = 3
@@ -29,7 +31,7 @@ def check(upstream: dict[str, list[str]], document: Json, tasks: dict[str, Json]
     bits = {name: 1 << place for place, name in enumerate(names)}
     theirs: dict[str, int] = {}
     for name in TopologicalSorter(upstream).static_order():
-        theirs[name] = _union(theirs[parent] | bits.get(parent, 0) for parent in upstream[name])
+        theirs[name] = union(theirs[parent] | bits.get(parent, 0) for parent in upstream[name])
     order = _Order({tasks[name]["id"]: bit for name, bit in bits.items()})
     try:
         order.task(document, 0)
@@ -38,7 +40,7 @@ def check(upstream: dict[str, list[str]], document: Json, tasks: dict[str, Json]
 
     ours = {name: order.waits[tasks[name]["id"]] for name in names}
     for name in names:
-        for wanted, had, words in (
+        for wanted, had, message in (
             (theirs, ours, "waits for {} on Airflow only"),
             (ours, theirs, "waits for {} in the flow only"),
         ):
@@ -46,12 +48,12 @@ def check(upstream: dict[str, list[str]], document: Json, tasks: dict[str, Json]
                 continue
             # A wrong edge is named once, and not again for each task before and after it.
             before = [other for other in names if wanted[name] & bits[other]]
-            gap &= ~_union(wanted[other] & ~had[other] if not gap & bits[other] else wanted[other] for other in before)
+            gap &= ~union(wanted[other] & ~had[other] if not gap & bits[other] else wanted[other] for other in before)
             if others := [other for other in before if gap & bits[other]]:
                 shown = ", ".join(others[:_MOST_SHOWN]) + ", ..." * (len(others) > _MOST_SHOWN)
-                found.append(Check("graph", "different", words.format(shown), name))
+                found.append(Check("graph", "different", message.format(shown), name))
     edges = sum(map(len, upstream.values()))
-    return found or [Check("graph", "same", f"{counted(len(upstream), 'task')}, {counted(edges, 'edge')}")]
+    return found or [Check("graph", "same", f"{words.count(len(upstream), 'task')}, {words.count(edges, 'edge')}")]
 
 
 class _Order:
@@ -66,11 +68,11 @@ class _Order:
         name = node.get("id", "") if "type" in node else ""
         self.waits[name] = before
         if node.get("type") == f"{_FLOW}Parallel":
-            after = _union(self.task(task, before) for task in node.get("tasks") or ())
+            after = union(self.task(task, before) for task in node.get("tasks") or ())
         elif node.get("type") == f"{_FLOW}Dag":
             after = self._dag(node.get("tasks") or [], before)
         else:
-            after = _union(self._chain(tasks, before) for tasks in _branches(node))
+            after = union(self._chain(tasks, before) for tasks in _branches(node))
         for tasks in _endings(node):
             after = self._chain(tasks, before | after)
         return before | after | self.bits.get(name, 0)
@@ -85,8 +87,8 @@ class _Order:
         parents = {entry["task"]["id"]: entry.get("dependsOn") or [] for entry in entries}
         after: dict[str, int] = {}
         for name in TopologicalSorter(parents).static_order():
-            after[name] = self.task(tasks[name], before | _union(after[parent] for parent in parents[name]))
-        return _union(iter(after.values()))
+            after[name] = self.task(tasks[name], before | union(after[parent] for parent in parents[name]))
+        return union(after.values())
 
 
 def _branches(node: Json) -> list[list[Json]]:
@@ -100,10 +102,3 @@ def _endings(node: Json) -> list[list[Json]]:
 
 def _task_lists(*values: Any) -> list[list[Json]]:
     return [[task for task in value if isinstance(task, dict)] for value in values if isinstance(value, list)]
-
-
-def _union(sets: Iterator[int]) -> int:
-    total = 0
-    for bits in sets:
-        total |= bits
-    return total

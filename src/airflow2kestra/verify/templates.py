@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from airflow2kestra.report import words
 from airflow2kestra.verify import dates, graph, texts
-from airflow2kestra.verify.checks import Check, Json, counted
+from airflow2kestra.verify.checks import Check, Json
 from airflow2kestra.verify.probe.fields import UNKNOWN
 from airflow2kestra.verify.server import Failure, Probe, Server, run_key
 from airflow2kestra.verify.surroundings import Surroundings, hidden, reads_a_run
@@ -135,7 +136,7 @@ def _check(name: str, number: int, path: list[str], source: str, runs: list[Rend
             return Check("template", "different", f"{label}, in {dates.run_name(ours.sample)}: {detail}", name)
     if gap:
         return Check("template", "unverified", f"{label}: {gap}", name)
-    return Check("template", "same", f"{label} in {counted(len(runs), 'run')}", name)
+    return Check("template", "same", f"{label} in {words.count(len(runs), 'run')}", name)
 
 
 def _add(ours: Rendering, path: list[str], source: str, result: str | Failure) -> None:

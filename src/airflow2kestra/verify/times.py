@@ -6,8 +6,9 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
 from airflow2kestra.passes import schedule
+from airflow2kestra.report import words
 from airflow2kestra.support.dag_support.timetable import Timetable
-from airflow2kestra.verify.checks import Check, Json, counted, moment, spell
+from airflow2kestra.verify.checks import Check, Json, moment, spell
 
 # The conditions that `migrate` writes. What any other lets through is not known here.
 _DATE = r"\(trigger\.date \| timestamp\) [<>] \('[^']+' \| timestamp\)"
@@ -91,14 +92,16 @@ def check(answer: Json, document: Json) -> Check:
     year = answer["windows"][0]
     whole = year["to"] - year["from"] > 365 * 86400
     span = "over a year" if whole else f"up to {spell(year['to'])} and around awkward dates"
-    return Check("schedule", "same", f"{counted(compared, 'fire time')} {span}" if compared else "neither side fires")
+    return Check(
+        "schedule", "same", f"{words.count(compared, 'fire time')} {span}" if compared else "neither side fires"
+    )
 
 
 def _difference(theirs: list[float], ours: list[float]) -> str:
     sides = {"Airflow": Counter(theirs) - Counter(ours), "the flow": Counter(ours) - Counter(theirs)}
     return "; ".join(
         f"only {side} fires at {spell(min(times))}"
-        + f" and {counted(times.total() - 1, 'later time')}" * (len(times) > 1)
+        + f" and {words.count(times.total() - 1, 'later time')}" * (len(times) > 1)
         for side, times in sides.items()
         if times
     )
