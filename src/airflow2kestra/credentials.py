@@ -54,37 +54,65 @@ _NAME = r"(?<![\w.-])(?P<name>[\w.-]{3,80})"
 _SAME_COMMAND = r"(?:[^\n|;&]|\\\n){0,400}?\s"
 _TOKEN = r"(?P<bare>[\w.~+/=:-]+)(?![\w.~+/=:{$(-])"
 
-# Each rule is a pattern and the name to suggest. One that captures `name` holds only where that name is sensitive.
-_RULES = (
-    (r"(?s)(?P<bare>-----BEGIN [A-Z ]*PRIVATE KEY-----.+?-----END [A-Z ]*PRIVATE KEY-----)", "PRIVATE_KEY"),
-    (r"""\b(?P<scheme>[A-Za-z]\w{0,20})[\w+]{0,20}://[^\s/:"']*:(?P<bare>[^\s/"']+)@""", "PASSWORD"),
-    (r"https://hooks\.slack\.com/(?:services|workflows|triggers)/(?P<bare>[\w/-]{8,})", "SLACK_WEBHOOK"),
-    (r"https://(?:\w+\.)?discord(?:app)?\.com/api/webhooks/(?P<bare>\d+/[\w-]+)", "DISCORD_WEBHOOK"),
-    (r"https://[\w.-]+\.office\.com/webhook\w*/(?P<bare>[\w@/-]{8,})", "TEAMS_WEBHOOK"),
-    (r"https://open\.(?:feishu\.cn|larksuite\.com)/open-apis/bot/v2/hook/(?P<bare>[\w-]{8,})", "LARK_WEBHOOK"),
-    (rf"""(?i:authorization)\\?["']?\s*[:=]\s*\\?["']?(?i:bearer|basic|token|bot|apikey) +{_TOKEN}""", "AUTH_TOKEN"),
-    (rf"\bBearer +(?=[\w.~+/=-]*\d|[\w.~+/=-]{{16}}){_TOKEN}", "AUTH_TOKEN"),
-    (rf"\b(?:mysql|mariadb)[\w-]*(?= ){_SAME_COMMAND}-p{_VALUE}", "MYSQL_PASSWORD"),
-    (rf"\b(?:sshpass|(?:docker|podman|az|oc) login|mongo(?:sh|dump|restore))\b{_SAME_COMMAND}-p *{_VALUE}", "PASSWORD"),
-    (rf"\b(?:sqlcmd|bcp)\b{_SAME_COMMAND}-P *{_VALUE}", "MSSQL_PASSWORD"),
-    (rf"\bredis-cli\b{_SAME_COMMAND}-a +{_VALUE}", "REDIS_PASSWORD"),
-    (rf"""\bcurl\b{_SAME_COMMAND}(?:-u *|--user[ =])\\?["']?[^\s:"']*:{_BARE}""", "HTTP_PASSWORD"),
-    (rf"(?i:\b(?:identified +by|(?:with|login|encrypted) +password)) +{_QUOTED}", "PASSWORD"),
-    (rf"(?<![\w-])--(?P<name>[\w-]+) +(?!-){_VALUE}", ""),
-    (rf"""{_NAME}\\?["']?\]?(?:: *str)? *(?:=|:) *[rbu]?{_QUOTED}""", ""),
-    (rf"""\(["'](?P<name>[\w.-]+)["'], *(?:default(?:_var)? *= *)?{_QUOTED} *\)""", ""),
-    (rf"""(?<![\w-])(?P<name>(?i:x-[\w-]+|api-?key|private-token)): *{_TOKEN}""", ""),
-    (r"(?m)^[ \t]*(?:- +)?(?P<name>[\w.-]{3,80})(?:: +| += +)(?P<loose>[^\s\"'|>&*!\[(]\S*)[ \t]*(?:#.*)?\r?$", ""),
-    (rf"""{_NAME}=(?P<loose>[^\s"'`;&|\\=][^\s"'`;&|\\]*)""", ""),
-    (rf"{_NAME}(?::| =) +(?P<loose>(?=[\w!@#%^-]*\d)[A-Za-z][\w!@#%^-]{{5,}})(?![\w!@#%^(\[-]|\.\w)", ""),
-    (r"[?&](?:key|sig)=(?P<bare>[\w%+/=-]{16,})", "API_KEY"),
-    (r"\b(?P<bare>(?:AKIA|ASIA)[A-Z0-9]{16})\b", "AWS_ACCESS_KEY_ID"),
-    (r"\b(?P<bare>gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,})", "GIT_TOKEN"),
-    (r"\b(?P<bare>xox[abeprs]-[\w-]{10,})", "SLACK_TOKEN"),
-    (r"(?<![\w-])(?P<bare>sk-(?=[\w-]*\d)[\w-]{20,}|sk_(?:live|test)_\w{16,}|AIza[\w-]{35})", "API_KEY"),
-    (r"\b(?P<bare>SG\.[\w-]{16,}\.[\w-]{16,}|hf_[A-Za-z0-9]{30,}|dapi[0-9a-f]{32})", "API_TOKEN"),
-    (r"\b(?P<bare>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)", "JWT"),
-    (r"(?<!\d)(?P<bare>\d{8,10}:AA[\w-]{33})", "TELEGRAM_TOKEN"),
+# A rule is a pattern and the name to suggest. It is filed under its clues: a text that it matches holds one of them, in
+# some case. Few texts do, so few patterns are compiled and run.
+_BY_SETTING = {
+    "private key": (
+        r"(?s)(?P<bare>-----BEGIN [A-Z ]*PRIVATE KEY-----.+?-----END [A-Z ]*PRIVATE KEY-----)",
+        "PRIVATE_KEY",
+    ),
+    "://": (r"""\b(?P<scheme>[A-Za-z]\w{0,20})[\w+]{0,20}://[^\s/:"']*:(?P<bare>[^\s/"']+)@""", "PASSWORD"),
+    "hooks.slack": (r"https://hooks\.slack\.com/(?:services|workflows|triggers)/(?P<bare>[\w/-]{8,})", "SLACK_WEBHOOK"),
+    "/api/webhooks/": (r"https://(?:\w+\.)?discord(?:app)?\.com/api/webhooks/(?P<bare>\d+/[\w-]+)", "DISCORD_WEBHOOK"),
+    ".office.com": (r"https://[\w.-]+\.office\.com/webhook\w*/(?P<bare>[\w@/-]{8,})", "TEAMS_WEBHOOK"),
+    "/bot/v2/hook/": (
+        r"https://open\.(?:feishu\.cn|larksuite\.com)/open-apis/bot/v2/hook/(?P<bare>[\w-]{8,})",
+        "LARK_WEBHOOK",
+    ),
+    "authorization": (
+        rf"""(?i:authorization)\\?["']?\s*[:=]\s*\\?["']?(?i:bearer|basic|token|bot|apikey) +{_TOKEN}""",
+        "AUTH_TOKEN",
+    ),
+    "bearer": (rf"\bBearer +(?=[\w.~+/=-]*\d|[\w.~+/=-]{{16}}){_TOKEN}", "AUTH_TOKEN"),
+    "mysql|mariadb": (rf"\b(?:mysql|mariadb)[\w-]*(?= ){_SAME_COMMAND}-p{_VALUE}", "MYSQL_PASSWORD"),
+    "sshpass| login|mongo": (
+        rf"\b(?:sshpass|(?:docker|podman|az|oc) login|mongo(?:sh|dump|restore))\b{_SAME_COMMAND}-p *{_VALUE}",
+        "PASSWORD",
+    ),
+    "sqlcmd|bcp": (rf"\b(?:sqlcmd|bcp)\b{_SAME_COMMAND}-P *{_VALUE}", "MSSQL_PASSWORD"),
+    "redis-cli": (rf"\bredis-cli\b{_SAME_COMMAND}-a +{_VALUE}", "REDIS_PASSWORD"),
+    "curl": (rf"""\bcurl\b{_SAME_COMMAND}(?:-u *|--user[ =])\\?["']?[^\s:"']*:{_BARE}""", "HTTP_PASSWORD"),
+    "identified|password": (rf"(?i:\b(?:identified +by|(?:with|login|encrypted) +password)) +{_QUOTED}", "PASSWORD"),
+}
+_BY_SHAPE = {
+    "key=|sig=": (r"[?&](?:key|sig)=(?P<bare>[\w%+/=-]{16,})", "API_KEY"),
+    "akia|asia": (r"\b(?P<bare>(?:AKIA|ASIA)[A-Z0-9]{16})\b", "AWS_ACCESS_KEY_ID"),
+    "ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-": (
+        r"\b(?P<bare>gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,})",
+        "GIT_TOKEN",
+    ),
+    "xox": (r"\b(?P<bare>xox[abeprs]-[\w-]{10,})", "SLACK_TOKEN"),
+    "sk-|sk_|aiza": (
+        r"(?<![\w-])(?P<bare>sk-(?=[\w-]*\d)[\w-]{20,}|sk_(?:live|test)_\w{16,}|AIza[\w-]{35})",
+        "API_KEY",
+    ),
+    "sg.|hf_|dapi": (r"\b(?P<bare>SG\.[\w-]{16,}\.[\w-]{16,}|hf_[A-Za-z0-9]{30,}|dapi[0-9a-f]{32})", "API_TOKEN"),
+    ".eyj": (r"\b(?P<bare>eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)", "JWT"),
+    ":aa": (r"(?<!\d)(?P<bare>\d{8,10}:AA[\w-]{33})", "TELEGRAM_TOKEN"),
+}
+# These hold only where `name` is sensitive, which takes one of these clues.
+_BY_NAME = (
+    rf"(?<![\w-])--(?P<name>[\w-]+) +(?!-){_VALUE}",
+    rf"""{_NAME}\\?["']?\]?(?:: *str)? *(?:=|:) *[rbu]?{_QUOTED}""",
+    rf"""\(["'](?P<name>[\w.-]+)["'], *(?:default(?:_var)? *= *)?{_QUOTED} *\)""",
+    rf"""(?<![\w-])(?P<name>(?i:x-[\w-]+|api-?key|private-token)): *{_TOKEN}""",
+    r"(?m)^[ \t]*(?:- +)?(?P<name>[\w.-]{3,80})(?:: +| += +)(?P<loose>[^\s\"'|>&*!\[(]\S*)[ \t]*(?:#.*)?\r?$",
+    rf"""{_NAME}=(?P<loose>[^\s"'`;&|\\=][^\s"'`;&|\\]*)""",
+    rf"{_NAME}(?::| =) +(?P<loose>(?=[\w!@#%^-]*\d)[A-Za-z][\w!@#%^-]{{5,}})(?![\w!@#%^(\[-]|\.\w)",
+)
+_NAME_CLUES = (
+    r"pass|pwd|secret|token|authorization|keyfile|service[^a-z]*account"
+    r"|(?:api|private|access|account|app|auth|encryption|fernet|license|signing|subscription)[^a-z]*key"
 )
 
 
@@ -147,11 +175,19 @@ def _literal(value: str) -> bool:
     return not _REFERENCE.search(value) and not _NO_VALUE.fullmatch(value.strip())
 
 
+def _rules(lower: str) -> list[tuple[str, str]]:
+    """Those that may match a text, given in lower case."""
+
+    def clued(rules: dict[str, tuple[str, str]]) -> list[tuple[str, str]]:
+        return [rule for clues, rule in rules.items() if any(clue in lower for clue in clues.split("|"))]
+
+    named = [(pattern, "") for pattern in _BY_NAME] if re.search(_NAME_CLUES, lower) else []
+    return [*clued(_BY_SETTING), *named, *clued(_BY_SHAPE)]
+
+
 def _matches(text: str) -> Iterator[tuple[Span, bool]]:
     """Each match of a rule, and whether it is an unquoted value, which in source code would be an expression."""
-    if not _HINT.search(text):
-        return
-    for pattern, suggestion in _RULES:
+    for pattern, suggestion in _rules(text.lower()) if _HINT.search(text) else ():
         rule, position = re.compile(pattern), 0
         while match := rule.search(text, position):
             groups = match.groupdict()

@@ -1,6 +1,6 @@
 """Lifting: the user's callables and values as standalone scripts. See docs/scripts.md."""
 
-from airflow2kestra.lift.callee import Callee, describe
+from airflow2kestra.lift.callee import Callee, describe, parameters_of
 from airflow2kestra.lift.layout import call_text
 from airflow2kestra.lift.library import library_files, library_path
 from airflow2kestra.lift.script import Script
@@ -17,5 +17,6 @@ __all__ = [
     "describe",
     "library_files",
     "library_path",
+    "parameters_of",
     "typed_secrets",
 ]

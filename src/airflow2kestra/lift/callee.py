@@ -73,6 +73,14 @@ def describe(
     return replace(callee, parameters=Signature(left))
 
 
+def parameters_of(value: Any, source: SourceFile) -> Signature | None:
+    """`describe(...).parameters`, without a study of the body where the header says it all."""
+    project = project_of(source)
+    if (found := find_routine(project, value)) and not own_decorators(project, *found):
+        return _signature(found[1])
+    return describe(value, source).parameters
+
+
 def find_routine(project: Project, value: Any) -> tuple[Module, Routine, Definition | None] | None:
     """The source of a function or lambda."""
     if isinstance(value, Definition):

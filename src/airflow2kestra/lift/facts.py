@@ -11,6 +11,7 @@ from airflow2kestra.model.findings import Finding, Place
 _HOST_PATH = re.compile(
     r"(?:~|/(?:opt|home|usr|var|tmp|etc|mnt|data|srv|root|app|media|Users|shared|airflow))(?:/[^\s\"']*)?"
 )
+_MERGED = [item.name for item in fields(Usage) if item.name != "local"]
 _CONNECTION = re.compile(r"(?i)conn(?:ection)?_?id$")
 
 
@@ -32,13 +33,15 @@ class Facts:
     given: dict[str, set[str | Via | None]] = field(default_factory=dict)
 
     def add(self, other: "Facts") -> None:
-        for item in fields(Usage):
-            mine, theirs = getattr(self.usage, item.name), getattr(other.usage, item.name)
+        for name in _MERGED:
+            if not (theirs := getattr(other.usage, name)):
+                continue
+            mine = getattr(self.usage, name)
             if isinstance(mine, bool):
-                setattr(self.usage, item.name, mine or theirs)
+                setattr(self.usage, name, True)
             elif isinstance(mine, list):
                 mine += [finding for finding in theirs if finding not in mine]
-            elif item.name != "local":
+            else:
                 mine |= theirs
         self.imports |= other.imports
         self.members |= other.members

@@ -174,13 +174,16 @@ def _default_connection(hook: type) -> str | None:
 
 def requirements(item: Import, words: set[str]) -> set[str]:
     """The packages that a support class or function needs, with those of the methods that the code names."""
-    found = twin(item)
-    if inspect.ismodule(found):
-        return {package for word in words & set(dir(found)) for package in _own(getattr(found, word))}
-    members = (
-        [inspect.getattr_static(found, word) for word in words & set(dir(found))] if isinstance(found, type) else []
-    )
-    return index.requirements(found) | {package for member in members for package in _own(member)}
+    always, by_member = _requirements(item)
+    return always | {package for word in words & by_member.keys() for package in by_member[word]}
+
+
+@cache
+def _requirements(item: Import) -> tuple[set[str], dict[str, tuple[str, ...]]]:
+    found, is_module = twin(item), inspect.ismodule(twin(item))
+    names = dir(found) if is_module or isinstance(found, type) else []
+    by_member = {name: packages for name in names if (packages := _own(inspect.getattr_static(found, name)))}
+    return set() if is_module else index.requirements(found), by_member
 
 
 def _own(member: Any) -> tuple[str, ...]:

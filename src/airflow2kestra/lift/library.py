@@ -222,6 +222,7 @@ def _is_preamble(module: Module, node: ast.stmt) -> bool:
     return docstring or (isinstance(node, ast.ImportFrom) and node.module == "__future__")
 
 
+@remembered
 def packages_above(project: Project, path: str) -> list[str]:
     """The `__init__.py` files that importing a module runs first."""
     parts = project.import_name(path).split(".")

@@ -59,6 +59,11 @@ class Project:
 
     def library_path(self, path: str) -> str:
         """Where the copy of a file or folder lies, relative to the folder of copies."""
+        if ("library", path) not in self.memo:
+            self.memo["library", path] = self._library_path(path)
+        return self.memo["library", path]  # type: ignore[no-any-return]
+
+    def _library_path(self, path: str) -> str:
         paths = [os.path.relpath(path, root) for root in (*self.roots, self.root) if is_inside(path, root)]
         if path.endswith(".py"):
             named = [relative for relative in paths if self.locate(_dotted(relative)) == path and _is_name(relative)]

@@ -3,12 +3,17 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import get_args
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Routine = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 Named = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_LEAVES = (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
+_LEAF_FIELDS = ("ctx", "op", "ops")
+_OPENS_SCOPE = {*get_args(Routine), ast.ClassDef, *get_args(Comprehension)}
+_MOVES_CHILDREN = _OPENS_SCOPE | {ast.comprehension, ast.NamedExpr}
+_MAY_BIND = {ast.Name, ast.alias, ast.arg, *get_args(Named), ast.ExceptHandler, ast.MatchAs, ast.MatchStar}
+_MAY_BIND |= {ast.MatchMapping}
 
 
 @dataclass(eq=False, slots=True)
@@ -27,6 +32,8 @@ def parameters(node: Routine) -> list[ast.arg]:
 
 def defaults(node: Routine) -> dict[str, ast.expr]:
     given = node.args
+    if not given.defaults and not given.kw_defaults:
+        return {}
     positional = zip(reversed([*given.posonlyargs, *given.args]), reversed(given.defaults), strict=False)
     keywords = zip(given.kwonlyargs, given.kw_defaults, strict=True)
     return {arg.arg: default for arg, default in (*positional, *keywords) if default}
@@ -34,6 +41,8 @@ def defaults(node: Routine) -> dict[str, ast.expr]:
 
 def bound_name(node: ast.AST) -> str | None:
     """The name that this node binds, if any."""
+    if type(node) not in _MAY_BIND:
+        return None
     if isinstance(node, ast.Name):
         return None if isinstance(node.ctx, ast.Load) else node.id
     if isinstance(node, ast.alias):
@@ -43,6 +52,20 @@ def bound_name(node: ast.AST) -> str | None:
     if isinstance(node, Named | ast.ExceptHandler | ast.MatchAs | ast.MatchStar):
         return node.name
     return node.rest if isinstance(node, ast.MatchMapping) else None
+
+
+def _children(node: ast.AST) -> list[ast.AST]:
+    """Without operators and contexts, of which the parser makes only one each."""
+    found: list[ast.AST] = []
+    for name in node._fields:
+        value = getattr(node, name, None)
+        if name in _LEAF_FIELDS or not value:
+            continue
+        if type(value) is list:
+            found += [item for item in value if isinstance(item, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
 
 
 class Scopes:
@@ -98,16 +121,20 @@ class Scopes:
             if start >= 0:
                 self._extent[node] = (start, len(self.nodes))
                 continue
-            waiting.append((node, len(self.nodes)))
+            start, kind = len(self.nodes), type(node)
             self.nodes.append(node)
+            if kind is ast.Name or kind is ast.Constant:
+                self._extent[node] = (start, start + 1)
+                continue
+            waiting.append((node, start))
             scope = self.at[node]
-            if isinstance(node, Routine | ast.ClassDef | Comprehension):
+            if kind in _OPENS_SCOPE:
                 self.inner[node] = Scope(node, scope)
-            elif isinstance(node, ast.Global | ast.Nonlocal):
+            elif isinstance(node, (ast.Global, ast.Nonlocal)):
                 scope.declared.update(dict.fromkeys(node.names, node))
-            for child in reversed([child for child in ast.iter_child_nodes(node) if not isinstance(child, _LEAVES)]):
+            for child in reversed(_children(node)):
                 self.parent[child] = node
-                self.at[child] = self._scope_of(child, node, scope)
+                self.at[child] = self._scope_of(child, node, scope) if kind in _MOVES_CHILDREN else scope
                 waiting.append((child, -1))
 
     def _scope_of(self, child: ast.AST, node: ast.AST, scope: Scope) -> Scope:

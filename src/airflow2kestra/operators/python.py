@@ -33,7 +33,7 @@ _JINJA = re.compile(r"\{[{%#]")
 def callee_of(job: Job) -> Callee:
     """What is known of the task's `python_callable`, given the arguments that the task passes."""
     function, args, kwargs = (job.arguments.get(name) for name in ("python_callable", "op_args", "op_kwargs"))
-    signature = lift.describe(function, job.source).parameters
+    signature = lift.parameters_of(function, job.source)
     names = [name for name, item in (signature.parameters if signature else {}).items() if item.kind < 2]
     given = dict(zip(names, args, strict=False)) if isinstance(args, list | tuple) else {}
     given |= kwargs if isinstance(kwargs, dict) else {}
@@ -89,7 +89,7 @@ class _Plain:
         routine = find_routine(project_of(job.source), function)
         if not routine or callee.escapes or callee.parameters is None or RETURN_VALUE in callee.pushes:
             raise Declined
-        if any(isinstance(node, ast.Yield | ast.AsyncFunctionDef) for node in ast.walk(routine[1])):
+        if any(type(node) in (ast.Yield, ast.AsyncFunctionDef) for node in routine[0].within(routine[1])):
             raise Declined
         if job.dag.options.get("render_template_as_native_obj") or (job.task.multiple_outputs and callee.pushes):
             raise Declined

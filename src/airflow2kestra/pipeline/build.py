@@ -14,7 +14,7 @@ from airflow2kestra.pipeline import convert, pool
 from airflow2kestra.pipeline.convert import Converted, Order, Reading
 from airflow2kestra.pipeline.earlier import Earlier, file_of, is_below
 from airflow2kestra.pipeline.settings import settings_digest
-from airflow2kestra.read import DagFile, ReadOptions, discover
+from airflow2kestra.read import DagFile, ReadOptions, discover, preload
 from airflow2kestra.write.entry import Paths
 from airflow2kestra.write.folder import encode, flow_path
 from airflow2kestra.write.transaction import digest
@@ -81,6 +81,9 @@ class Build:
 
     def _read(self) -> None:
         waiting = [file for file in self.files + self.others if file not in self.readings]
+
+        if len(waiting) >= _FEWEST_FOR_A_CACHE:
+            preload()
 
         def work(file: DagFile) -> tuple[Reading, SourceFile | bytes]:
             reading, source = convert.read(file, self.read)

@@ -9,7 +9,16 @@ from airflow2kestra.read.find.discover import discover
 from airflow2kestra.read.find.project import project_of
 from airflow2kestra.read.options import DagFile, Project, ReadOptions, add_read_arguments, read_options
 
-__all__ = ["DagFile", "ReadOptions", "add_read_arguments", "discover", "read_file", "read_files", "read_options"]
+__all__ = [
+    "DagFile",
+    "ReadOptions",
+    "add_read_arguments",
+    "discover",
+    "preload",
+    "read_file",
+    "read_files",
+    "read_options",
+]
 
 Readable = DagFile | str | os.PathLike[str]
 _PRELOADED = ("pendulum", "yaml", "logging", "dateutil.relativedelta")

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import BuiltinImporter, FrozenImporter, ModuleSpec, PathFinder
+from itertools import takewhile
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -20,6 +21,7 @@ from airflow2kestra.read.standin.names import is_airflows, resolve
 REAL = frozenset("pendulum yaml _yaml ruamel jinja2 markupsafe dateutil six tzdata airflow2kestra".split())  # noqa: SIM905
 # Airflow looks in site-packages first, so a project's folder does not hide a package that every installation has.
 _INSTALLED = "boto3 botocore flask google kubernetes numpy pandas psycopg2 pydantic pytz redis requests sqlalchemy"
+_MARK = "airflow2kestra.installed"
 classes: dict[int, tuple[type, Any]] = {}  # each of the user's classes, with the function that is its body
 
 
@@ -124,11 +126,18 @@ def _asked_by_user() -> bool:
     return frame is not None and is_users(frame.f_code.co_filename)
 
 
+def imported() -> list[ModuleType]:
+    """The modules that came after `install`, in order. Merely to look at the others copies the parent's pages."""
+    names = list(takewhile(lambda name: name != _MARK, reversed(sys.modules)))
+    return [sys.modules[name] for name in reversed(names)]
+
+
 def install() -> None:
     for name in list(sys.modules):
         top = name.partition(".")[0]
         if top not in REAL and top not in sys.stdlib_module_names and top != "__main__":
             del sys.modules[name]
+    sys.modules[_MARK] = ModuleType(_MARK)
     sys.path[:] = [entry for entry in sys.path if entry and not is_users(entry + os.sep)]
     python.install()
     importer = Importer()

@@ -48,7 +48,7 @@ def main(pipe: int) -> NoReturn:
 
     session.outermost = sys._getframe()
     try:
-        reserve = bytearray(1 << 20)
+        reserve = bytes(1 << 20)  # for reporting that the memory ran out
         try:
             warnings.simplefilter("ignore")
             os.chdir(session.project.home)
@@ -82,6 +82,5 @@ def _collected(module: ModuleType) -> list[Any]:
 
 
 def _modules() -> list[str]:
-    found = [vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is ModuleType]
-    main = getattr(sys.modules.get("__main__"), "__file__", None)
-    return [path for path in dict.fromkeys(found) if path and path not in (session.path, main) and is_users(path)]
+    found = [vars(module).get("__file__") for module in imports.imported() if type(module) is ModuleType]
+    return [path for path in dict.fromkeys(found) if path and path != session.path and is_users(path)]

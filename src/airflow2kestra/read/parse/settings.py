@@ -220,7 +220,8 @@ class Environment(MutableMapping[str, Any]):
 def scrub_environment() -> Environment:
     home = Symbol(Setting("environment", "HOME", "os.environ['HOME']", True), "/home/airflow", "/home/airflow")
     bare = {"HOME": str.__str__(home), "TMPDIR": "/tmp", "PATH": os.defpath, "LANG": "C.UTF-8", "TZ": "UTC"}
-    os.environ.clear()
+    for name in list(os.environ):
+        del os.environ[name]
     os.environ.update(bare)
     time.tzset()
     environment = Environment(bare)

@@ -86,5 +86,7 @@ def _zone(name: str) -> tzinfo:
 
 def _utc(moment: datetime) -> datetime:
     """A plain datetime in UTC, also for a naive or a pendulum one."""
+    if type(moment) is datetime and moment.tzinfo is fixed.utc:
+        return moment
     plain = datetime(*moment.timetuple()[:6], moment.microsecond, fixed.utc)
     return plain - (moment.utcoffset() or timedelta(0))
