@@ -35,7 +35,6 @@ from airflow2kestra.pebble.terms import Const, Expr, Moment, Term, UnknownType, 
 if TYPE_CHECKING:
     from airflow2kestra.pebble.expressions import Expressions
 
-_JINJA = re.compile(r"\{[{%#]")
 _STAND_IN = "{{_}}"  # for a setting, while credentials are sought in the text around it
 # Dates, and URIs, which are percent-encoded.
 _NO_BRACES = re.compile(r"render\(vars\.\w+\)( \| date\w*\([^{)]*\))*|secret\('\w+', subkey='uri'\)")
@@ -205,15 +204,13 @@ class Scope(Reads):
         options = self.dag.options.get("jinja_environment_kwargs") or {}
         if not isinstance(options, dict) or not options.keys() <= _WHITESPACE_OPTIONS:
             raise Untranslatable("the DAG's own Jinja options")
-        pieces: list[Piece]
-        if any(isinstance(part, str) and _JINJA.search(part) for part in parts):
+        from airflow2kestra.pebble import plain
+
+        options = {option: bool(setting) for option, setting in options.items()}
+        if (pieces := plain.translate(parts, self, options)) is None:
             from airflow2kestra.pebble.jinja import translate
 
-            pieces = translate(parts, self, {option: bool(setting) for option, setting in options.items()})
-        else:  # Jinja still changes the line ends
-            pieces = [re.sub("\r\n?", "\n", part) if isinstance(part, str) else part for part in parts]
-            if pieces and isinstance(pieces[-1], str) and not options.get("keep_trailing_newline"):
-                pieces[-1] = pieces[-1].removesuffix("\n")
+            pieces = translate(parts, self, options)
         if self.dag.options.get("render_template_as_native_obj") and not _stays_text(pieces):
             raise Untranslatable("text that render_template_as_native_obj may turn into another type")
         return pieces

@@ -59,8 +59,9 @@ class Build:
         self.readings = dict(self.cache.readings) if self.cache else {}
         self.parsed: dict[DagFile, SourceFile | bytes] = {}
 
-    def run(self) -> Built:
-        self._read()
+    def run(self, done: SourceFile | None = None) -> Built:
+        """`done` is a named file that has been parsed already."""
+        self._read(done)
         roots = [self.readings[file].source.project_root for file in self.files + self.others]
         folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in self.named]
         built = Built(Paths(os.path.commonpath([root for root in roots if root and os.path.isdir(root)] + folders)))
@@ -79,14 +80,14 @@ class Build:
             self.cache.save(self.readings.values(), (purpose, built.shared))
         return built
 
-    def _read(self) -> None:
+    def _read(self, done: SourceFile | None) -> None:
         waiting = [file for file in self.files + self.others if file not in self.readings]
 
         if len(waiting) >= _FEWEST_FOR_A_CACHE:
             preload()
 
         def work(file: DagFile) -> tuple[Reading, SourceFile | bytes]:
-            reading, source = convert.read(file, self.read)
+            reading, source = convert.read(file, self.read, done if done and done.path == file.path else None)
             if len(waiting) < _FEWEST_FOR_A_CACHE:
                 return reading, source
             # Packed, a thousand parsed files wait for their turn in little memory.

@@ -6,10 +6,11 @@ its one item, and a worker whose parent dies ends at its next item.
 
 import gc
 import os
+import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -41,6 +42,33 @@ def each(function: Callable[[T], R], items: Sequence[T], label: str = "") -> Ite
     finally:
         if shown:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def meanwhile(function: Callable[[], R]) -> Iterator[Callable[[], R | None]]:
+    """Starts `function` on another core, and gives the means to wait for its result: None where that died."""
+    reader, writer = os.pipe()
+    if not (process := os.fork()):
+        try:
+            os.close(reader)
+            with open(writer, "wb") as pipe:
+                pipe.write(pickle.dumps(function()))
+        finally:
+            os._exit(0)
+    os.close(writer)
+
+    def result() -> R | None:
+        with suppress(EOFError, pickle.UnpicklingError):
+            found: R = pickle.load(pipe)
+            return found
+        return None
+
+    try:
+        with open(reader, "rb") as pipe:
+            yield result
+    finally:
+        os.kill(process, signal.SIGINT)
+        os.waitpid(process, 0)
 
 
 def _forked(function: Callable[[T], R], items: Sequence[T]) -> Any:

@@ -1,0 +1,71 @@
+"""One run of `migrate` or `assess`: builds the flows, and changes the output folder under its lock."""
+
+import os
+
+from airflow2kestra.errors import UserError
+from airflow2kestra.model.dag import SourceFile
+from airflow2kestra.pipeline import assemble
+from airflow2kestra.pipeline.build import Build, Built
+from airflow2kestra.pipeline.earlier import Earlier
+from airflow2kestra.pipeline.request import Migration, Request
+from airflow2kestra.write import manifest as manifests
+from airflow2kestra.write.folder import Update
+from airflow2kestra.write.manifest import Entry
+from airflow2kestra.write.transaction import Folder
+
+
+class Run:
+    def __init__(self, request: Request, parsed: SourceFile | None = None) -> None:
+        """`parsed` is a named file that has been read already."""
+        self.request, self.parsed, self.folder = request, parsed, Folder(request.output)
+
+    def migrate(self, force: bool) -> Migration:
+        while True:
+            earlier = Earlier(self.folder, force)
+            built = self._build(earlier)
+            if not built.converted and not earlier.entries:
+                return self._result(built, earlier, {})
+            os.makedirs(self.request.output, exist_ok=True)
+            with self.folder.locked():
+                if self.folder.read(manifests.NAME) != earlier.content:
+                    continue  # another run wrote here meanwhile
+                update = Update(self.folder, earlier.hashes, force)
+                kept = assemble.put_flows(built, earlier, update)
+                migration = self._result(built, earlier, kept)
+                migration.manifest["hashes"] = dict(sorted(update.hashes.items()))
+                assemble.put_report(built, migration.manifest, kept.values(), update, self.request.at)
+                migration.changes = update.commit({manifests.NAME: manifests.dumps(migration.manifest)})
+                return migration
+
+    def assess(self, force: bool) -> Migration:
+        earlier = Earlier(None)
+        built = self._build(earlier)
+        migration = self._result(built, earlier, {})
+        if built.converted:
+            os.makedirs(self.request.output, exist_ok=True)
+            with self.folder.locked():
+                update = Update(self.folder, {}, force)
+                assemble.put_report(built, migration.manifest, [], update, self.request.at)
+                migration.changes = update.commit({})
+        return migration
+
+    def _build(self, earlier: Earlier) -> Built:
+        asked, parsed, self.parsed = self.request, self.parsed, None
+        built = Build(asked.named, asked.output, earlier, asked.options, asked.read).run(parsed)
+        if not built.converted and not built.errors:
+            raise UserError(f"no DAG was found in {', '.join(map(os.path.relpath, asked.named))}")
+        if built.carried and (namespace := earlier.manifest["namespace"]) != asked.options.namespace:
+            raise UserError(
+                f"{os.path.relpath(asked.output)} holds flows of namespace {namespace} that this run does not replace. "
+                f"Give -n {namespace}, or name their DAGs too, or choose another folder with -o"
+            )
+        return built
+
+    def _result(self, built: Built, earlier: Earlier, kept: dict[str, Entry]) -> Migration:
+        asked = self.request
+        manifest = assemble.manifest_of(built, earlier, kept, asked.named, asked.options, asked.read)
+        manifest["root"] = os.path.relpath(built.paths.root, asked.output)
+        made = built.named & built.converted.keys()
+        flows = [entry for entry in manifest["flows"] if entry["dag_id"] in made]
+        errors = [{"file": built.paths.relative(path), "message": why} for path, why in sorted(built.errors)]
+        return Migration(asked.output, built.paths.root, manifest, flows, errors, built.read)
