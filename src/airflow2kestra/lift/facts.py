@@ -1,12 +1,13 @@
 """What was seen in some code, before it is followed into other modules and becomes a `Usage`."""
 
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 
 from airflow2kestra.lift.project import Member
 from airflow2kestra.lift.source import Import
 from airflow2kestra.lift.usage import Usage
 from airflow2kestra.model.findings import Finding, Place
+from airflow2kestra.model.records import record
 
 _HOST_PATH = re.compile(
     r"(?:~|/(?:opt|home|usr|var|tmp|etc|mnt|data|srv|root|app|media|Users|shared|airflow))(?:/[^\s\"']*)?"
@@ -15,14 +16,14 @@ _MERGED = [item.name for item in fields(Usage) if item.name != "local"]
 _CONNECTION = re.compile(r"(?i)conn(?:ection)?_?id$")
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Via:
     """A value that arrives through a parameter or attribute of this name."""
 
     name: str
 
 
-@dataclass(slots=True)
+@record()
 class Facts:
     """`given` holds, by name, the values seen to go into parameters and attributes; None is one that is not known."""
 

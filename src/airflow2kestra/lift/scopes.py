@@ -2,8 +2,10 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import get_args
+
+from airflow2kestra.model.records import record
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Routine = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -16,7 +18,7 @@ _MAY_BIND = {ast.Name, ast.alias, ast.arg, *get_args(Named), ast.ExceptHandler, 
 _MAY_BIND |= {ast.MatchMapping}
 
 
-@dataclass(eq=False, slots=True)
+@record(eq=False)
 class Scope:
     node: ast.AST
     parent: "Scope | None"

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from airflow2kestra import credentials
 from airflow2kestra.credentials import MASK, Span
@@ -11,6 +11,7 @@ from airflow2kestra.lift.project import Project, remembered
 from airflow2kestra.lift.scopes import defaults
 from airflow2kestra.lift.source import NEEDED, Edit, Import, Module
 from airflow2kestra.model.findings import Unsupported
+from airflow2kestra.model.records import record
 
 Cut = tuple[int, int, str]
 OS = Import("os")
@@ -19,7 +20,7 @@ _SECOND_IS_PASSWORD = {"HTTPBasicAuth", "HTTPDigestAuth", "BasicAuth", "login", 
 _KEY_NAMES = {"key", "secret_id", "SecretId", "name", "Name", "secret_name"}
 
 
-@dataclass(slots=True)
+@record()
 class Secrets:
     """Those of one file. A name starts with the file's own, so that two files never share one by chance."""
 

@@ -1,17 +1,18 @@
 """DAGs, tasks and schedules, as the reader found them."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import Literal
 
 from airflow2kestra.model.findings import Finding, Place
+from airflow2kestra.model.records import record
 from airflow2kestra.model.values import Value
 
 Generation = Literal["1.10", "2", "3"]
 ScheduleKind = Literal["none", "cron", "preset", "timedelta", "relativedelta", "asset", "asset_or_time", "timetable"]
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Asset:
     """A dataset or asset. `id` is its URI, or its name where it has none."""
 
@@ -20,13 +21,13 @@ class Asset:
     alias: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class AssetCondition:
     mode: Literal["all", "any"]
     parts: tuple["Asset | AssetCondition", ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Timing:
     """When runs start and what they cover, whichever way the DAG spelt it (text, timedelta or timetable).
 
@@ -42,7 +43,7 @@ class Timing:
     span: float = 0
 
 
-@dataclass(slots=True)
+@record()
 class Schedule:
     """`kind`, `value` and `timetable` are as Airflow reports them. A kind that runs by the clock and has no `timing`
     is one that only its own code can work out."""
@@ -59,7 +60,7 @@ class Schedule:
     moving_start: bool = False
 
 
-@dataclass(slots=True)
+@record()
 class Param:
     """`schema` holds the JSON Schema keywords given to `Param`."""
 
@@ -69,7 +70,7 @@ class Param:
     schema: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
+@record()
 class Expansion:
     """`expand(**arguments)`, or `expand_kwargs(rows)`. For `@task`, the names are the function's own parameters."""
 
@@ -77,7 +78,7 @@ class Expansion:
     rows: Value = None
 
 
-@dataclass(slots=True)
+@record()
 class Group:
     id: str
     parent: str | None = None
@@ -85,7 +86,7 @@ class Group:
     expansion: Expansion | None = None
 
 
-@dataclass(slots=True)
+@record()
 class Task:
     """One task.
 
@@ -136,7 +137,7 @@ class Task:
         return self.base.rpartition(".")[2]
 
 
-@dataclass(slots=True)
+@record()
 class Dag:
     """`options` holds each keyword of `DAG(...)` that no other field does (`default_args` too), and assignments."""
 
@@ -156,7 +157,7 @@ class Dag:
     config: dict[str, str] = field(default_factory=dict)  # the project's Airflow settings that matter, as `section.key`
 
 
-@dataclass(slots=True)
+@record()
 class SourceFile:
     """The result of reading one file. Every path in the model is absolute."""
 

@@ -1,9 +1,10 @@
 """What the compiler is asked for, and what it gives for each DAG."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from airflow2kestra.model.findings import Finding, Grade, Place, worst
+from airflow2kestra.model.records import record
 
 Line = Literal["1.3", "2"]
 Form = Literal["native", "script", "operator", "bridge", "placeholder"]
@@ -11,7 +12,7 @@ Form = Literal["native", "script", "operator", "bridge", "placeholder"]
 Node = dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Options:
     """`connection_types` gives the type of each connection in `--connections`; `rules` are the user's rule files."""
 
@@ -27,7 +28,7 @@ class Options:
     connection_types: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Source:
     """Where the value of a secret, KV entry or server variable comes from.
 
@@ -40,7 +41,7 @@ class Source:
     optional: bool = False
 
 
-@dataclass(slots=True)
+@record()
 class Needs:
     """What must exist on the server. Secrets are named without `SECRET_`, server variables without `ENV_`."""
 
@@ -61,7 +62,7 @@ class Needs:
         self.host_paths |= other.host_paths
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Link:
     """This DAG waits for, starts, or is started by the assets of, DAG `dag_id`."""
 
@@ -69,7 +70,7 @@ class Link:
     dag_id: str
 
 
-@dataclass(slots=True)
+@record()
 class FlowTask:
     """What became of one Airflow task.
 
@@ -91,7 +92,7 @@ class FlowTask:
     arguments: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(slots=True)
+@record()
 class Flow:
     """One migrated DAG. Paths in `files` and `shared` are relative to the output folder, and are the namespace's too.
 

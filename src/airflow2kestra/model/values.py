@@ -7,16 +7,17 @@ A str may hold Jinja: whether it is a template depends on the argument that hold
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
 from airflow2kestra.model.findings import Place
+from airflow2kestra.model.records import record
 
 Value = Any
 RETURN_VALUE = "return_value"
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Setting:
     """Something read from the surroundings while parsing, kept as a reference.
 
@@ -35,14 +36,14 @@ class Setting:
     default: Value = None
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Text:
     """A string put together from literal text and settings."""
 
     parts: tuple[str | Setting, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Output:
     """An XCom of another task (an XComArg)."""
 
@@ -50,7 +51,7 @@ class Output:
     key: str = RETURN_VALUE
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Derived:
     """`source.method(*args, **kwargs)` on an output: `map`, `zip` or `concat`."""
 
@@ -60,21 +61,21 @@ class Derived:
     kwargs: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class ParamRef:
     """An argument of a `@dag` function, or `dag.param(name)`."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class GroupItem:
     """An expanded argument of a mapped task group, as its tasks receive it."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Ref:
     """Something with a name: `name` (dotted; empty for the module itself) at the top of `module`.
 
@@ -86,7 +87,7 @@ class Ref:
     file: str | None = None
 
 
-@dataclass(eq=False, slots=True)
+@record(eq=False)
 class Definition:
     """A function, lambda or class from the user's own files.
 
@@ -112,7 +113,7 @@ class Definition:
         return self.qualname.rpartition(".")[2]
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Call:
     """An object that is made again by a call: `functools.partial(f, 1)`, `V1EnvVar(name="a")`, `Client("eu")`."""
 
@@ -121,7 +122,7 @@ class Call:
     kwargs: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Attribute:
     """`owner.name`: a bound method, or an enum's member."""
 
@@ -129,7 +130,7 @@ class Attribute:
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class GraphObject:
     """The DAG, one of its tasks or one of its groups, held by a callable or an argument."""
 
@@ -137,7 +138,7 @@ class GraphObject:
     id: str
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Opaque:
     """Something that cannot be made again. `what` describes it to a person."""
 

@@ -3,13 +3,13 @@
 import base64
 import binascii
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from airflow2kestra.model.findings import Unsupported
+from airflow2kestra.model.records import record
 
 NAME = "bundle.mjs"
 _HEADER = "//# airflowMetadata="
@@ -18,7 +18,7 @@ _MODULE = re.compile(r"^// (\S+\.[cm]?[jt]sx?)$", re.MULTILINE)  # esbuild names
 _LITERAL = r"""(?:"([^"\\]*)"|'([^'\\]*)'|`([^`$\\]*)`|([A-Za-z_$][\w$]*))\s*(?=[,)}])"""
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Bundle:
     """`own` is the text of the user's modules."""
 

@@ -1,12 +1,12 @@
 """Conditions on a run, simplified as they are built and spelt in Pebble."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from airflow2kestra.model.records import record
 from airflow2kestra.pebble.syntax import member, printed, quote
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Test:
     """One comparison, and its opposite."""
 
@@ -14,7 +14,7 @@ class Test:
     opposite: str
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Joined:
     every: bool
     parts: tuple["Condition", ...]

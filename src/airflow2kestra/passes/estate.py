@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 from airflow2kestra.model import names
 from airflow2kestra.model.dag import Asset, AssetCondition, Dag, Task
 from airflow2kestra.model.findings import Place
 from airflow2kestra.model.flow import Options
+from airflow2kestra.model.records import record
 from airflow2kestra.model.values import Value
 
 SENSORS = ("ExternalTaskSensor", "ExternalTaskSensorAsync")
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Watch:
     """What a sensor waits for: some tasks, a group, or else the run."""
 
@@ -23,7 +24,7 @@ class Watch:
     group: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Start:
     """A task starts this DAG, and hands it conf or a logical date."""
 
@@ -32,7 +33,7 @@ class Start:
     logical_date: bool
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Outline:
     """What others may need of a DAG. It is cached, so it holds no credentials. `timing` has only the schedule."""
 

@@ -1,14 +1,14 @@
 """A graph as nested sequences and parallels, with no wait that the graph does not have."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from airflow2kestra.model.records import record
 from airflow2kestra.passes.graph import Graph
 
 _DEEPEST = 8  # below this, a list of dependencies is easier to read than more nesting
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Block:
     """`tasks` are all those inside, parents first. A `graph` is what no nesting expresses."""
 

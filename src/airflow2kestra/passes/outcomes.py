@@ -7,10 +7,10 @@ some point of the flow, because Kestra would not have got there.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from airflow2kestra.model.dag import Task
+from airflow2kestra.model.records import record
 from airflow2kestra.passes.conditions import ALWAYS, NEVER, Condition, code, every, holds, negated, some
 from airflow2kestra.passes.graph import Graph, positions, skipped_by, surely_succeeded, union
 from airflow2kestra.pebble.syntax import operand, quote
@@ -21,7 +21,7 @@ _SKIPPED_BY_ONE_SUCCESS = ("all_failed", "all_skipped")
 _LIKE_ALL_SUCCESS_WITH_ONE_PARENT = ("one_success", "none_failed_min_one_success")
 
 
-@dataclass(slots=True)
+@record()
 class Ending:
     """How to tell what a task that ran has done. `failed` and `skipped` hold if they do for any mapped instance.
 
@@ -43,7 +43,7 @@ class Ending:
         return self.some_ok or self.ok
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class _Cause:
     """It is settled when task `origin` has ended. It cannot hold unless the cause `needs` does.
 

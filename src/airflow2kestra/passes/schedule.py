@@ -1,13 +1,14 @@
 """A DAG's schedule as Kestra Schedule triggers, and the times at which each side fires."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 
 from airflow2kestra.model.dag import Dag, Timing
 from airflow2kestra.model.findings import Finding, Grade
 from airflow2kestra.model.flow import Line, Node, Options
+from airflow2kestra.model.records import record
 from airflow2kestra.passes import cron
 from airflow2kestra.support.dag_support.timetable import Timetable
 
@@ -28,7 +29,7 @@ _NOTES = {
 Run = tuple[datetime, datetime, datetime, datetime]
 
 
-@dataclass(slots=True)
+@record()
 class Triggers:
     """`tied` says that the nodes are valid on the chosen Kestra line only."""
 

@@ -1,11 +1,12 @@
 """The names that Airflow gives a template, as terms."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from airflow2kestra.lift.usage import Kind
+from airflow2kestra.model.records import record
 from airflow2kestra.model.values import RETURN_VALUE
 from airflow2kestra.passes.inputs import plain
 from airflow2kestra.pebble import dates
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from airflow2kestra.pebble.scope import Scope
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class XCom:
     """An XCom's value as a Pebble expression. An `optional` one is null where the task pushed none."""
 

@@ -1,10 +1,11 @@
 """Python's and pendulum's date operations, as Pebble's date filters."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, timedelta
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from airflow2kestra.model.records import record
 from airflow2kestra.passes.cron import largest_unit
 from airflow2kestra.passes.schedule import transitions
 from airflow2kestra.pebble.syntax import Untranslatable, piped, quote
@@ -32,7 +33,7 @@ _STARTS = {"year": "yyyy-01-01", "month": "yyyy-MM-01", "day": "yyyy-MM-dd"}
 _SECONDS = {"weeks": 604800, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Relative:
     """A `relativedelta`, or what pendulum's `add` takes."""
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from airflow2kestra.lift.usage import Pull
 from airflow2kestra.model.dag import Generation
+from airflow2kestra.model.records import record
 from airflow2kestra.model.values import RETURN_VALUE
 from airflow2kestra.pebble.context import DATE_KEYS, KEYS
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 Loader = Callable[[str], str | None]
 
 
-@dataclass(slots=True)
+@record()
 class TemplateNeeds:
     """`variables` says of each key whether the template has a default for it. A `dynamic_*` flag says that a name is
     known only at run time. `context` holds the context keys read, `words` every attribute and text in expressions, and

@@ -1,14 +1,14 @@
 """Text in pieces, and the two forms that it takes in a flow: property text, and one expression."""
 
 import itertools
-from dataclasses import dataclass
 
+from airflow2kestra.model.records import record
 from airflow2kestra.pebble.operations import joined
 from airflow2kestra.pebble.syntax import Untranslatable, escape, piped, printed
 from airflow2kestra.pebble.terms import Const, Expr
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Tag:
     """A Pebble statement, without its braces."""
 

@@ -4,12 +4,13 @@ import os
 import pickle
 import sys
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from airflow2kestra import compiler
 from airflow2kestra.model.dag import SourceFile
 from airflow2kestra.model.flow import Options
+from airflow2kestra.model.records import record
 from airflow2kestra.pipeline import convert, pool
 from airflow2kestra.pipeline.convert import Converted, Order, Reading
 from airflow2kestra.pipeline.earlier import Earlier, file_of, is_below
@@ -26,7 +27,7 @@ _FEWEST_FOR_A_CACHE = 4
 _DIED = "the process that worked on it died, perhaps for lack of memory"
 
 
-@dataclass(slots=True)
+@record()
 class Built:
     """`named` are the DAGs of the given paths. `carried` are earlier flows that stay as they are. `errors` are
     (source, message), and `duplicates` gives the other sources that define a DAG id."""

@@ -11,12 +11,13 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice
 from pathlib import Path
 
 import airflow2kestra
 from airflow2kestra.model.flow import Options
+from airflow2kestra.model.records import record
 from airflow2kestra.pipeline.convert import Reading
 from airflow2kestra.read import DagFile, ReadOptions
 from airflow2kestra.read.find.generation import style_of_folder
@@ -34,7 +35,7 @@ _IGNORED = {"__pycache__", "node_modules", "logs", "site-packages"}
 _NOT_THE_PROJECTS = {"pyvenv.cfg", manifest.NAME}
 
 
-@dataclass(slots=True)
+@record()
 class _Stored:
     roots: set[str] = field(default_factory=set)
     stamps: Stamps = field(default_factory=dict)

@@ -8,7 +8,7 @@ import os
 import tokenize
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -17,6 +17,7 @@ from airflow2kestra.credentials import redact
 from airflow2kestra.errors import UserError
 from airflow2kestra.model.dag import Dag, SourceFile
 from airflow2kestra.model.flow import Flow
+from airflow2kestra.model.records import record
 from airflow2kestra.model.values import walk
 from airflow2kestra.read import DagFile, ReadOptions, read_file
 from airflow2kestra.report.html import source_files
@@ -28,7 +29,7 @@ from airflow2kestra.write.manifest import Entry
 from airflow2kestra.write.transaction import digest, is_inside
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Order:
     """One DAG to compile, with everything outside its own files that decides the result."""
 
@@ -38,7 +39,7 @@ class Order:
     fingerprint: str
 
 
-@dataclass(slots=True)
+@record()
 class Converted:
     """One compiled DAG. `flow` keeps only what shared files and notes are made from; `sources` are for the report.
 
@@ -54,7 +55,7 @@ class Converted:
     day: str | None
 
 
-@dataclass(slots=True)
+@record()
 class Reading:
     """One file. `source` has no DAGs left in it. `inputs` are the files that the results are known to depend on, and
     `mentions` has the hashed names of those that an argument may stand for."""

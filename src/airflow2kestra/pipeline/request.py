@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime
 
 from airflow2kestra.errors import UsageError
 from airflow2kestra.model.flow import Options
+from airflow2kestra.model.records import record
 from airflow2kestra.pipeline.settings import validated
 from airflow2kestra.read import ReadOptions
 from airflow2kestra.write.folder import Changes
@@ -16,7 +17,7 @@ DEFAULT_FOLDER = "kestra-migrate"
 PathName = str | os.PathLike[str]
 
 
-@dataclass(slots=True)
+@record()
 class Migration:
     """What a run gave. `manifest` is migration.json, which covers the whole folder; `flows` and `errors` are those of
     the paths that this run was given. Source paths in them are relative to `root`. `files_read` counts the DAG files

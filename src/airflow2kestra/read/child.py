@@ -9,8 +9,9 @@ import signal
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from airflow2kestra.model.records import record
 from airflow2kestra.read.options import Project, ReadOptions
 from airflow2kestra.read.parse import run
 from airflow2kestra.read.parse.run import Outcome
@@ -20,7 +21,7 @@ _GRACE = 2
 _AHEAD = 64  # how many finished files may wait behind a slow one
 
 
-@dataclass(eq=False, slots=True)
+@record(eq=False)
 class Job:
     path: str
     project: Project | None
@@ -29,7 +30,7 @@ class Job:
     modes: list[Mode] = field(default_factory=list)  # those tried
 
 
-@dataclass(slots=True)
+@record()
 class _Child:
     job: Job
     pid: int

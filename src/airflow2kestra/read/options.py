@@ -3,15 +3,16 @@
 import argparse
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from airflow2kestra.errors import UsageError
 from airflow2kestra.model.dag import Generation
+from airflow2kestra.model.records import record
 
 MEGABYTE = 1 << 20
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class ReadOptions:
     """What is left out is inferred. The limits hold for each file; a third of `seconds` may be spent computing."""
 
@@ -31,7 +32,7 @@ class ReadOptions:
         return sorted(self.variables.items()) + sorted((f"${name}", text) for name, text in self.environment.items())
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class DagFile:
     """A file to read. `found_in` is the folder that was searched, and None for a file that was named.
 
@@ -46,7 +47,7 @@ class DagFile:
     error: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Project:
     """The surroundings of one file.
 

@@ -1,13 +1,14 @@
 """Fire times on both sides around the moment of the switch, and the backfill bound that follows from them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow2kestra.model.dag import Dag, Schedule
 from airflow2kestra.model.findings import Place
 from airflow2kestra.model.flow import Flow, Node
+from airflow2kestra.model.records import record
 from airflow2kestra.passes.schedule import SCHEDULE, fire_times, trigger_times
 
 SHOWN = 5
@@ -16,7 +17,7 @@ _SECOND = timedelta(seconds=1)
 _SPANS = [timedelta(minutes=6**power) for power in range(9)]
 
 
-@dataclass(frozen=True, slots=True)
+@record(frozen=True)
 class Clock:
     """All that fire times depend on. DAGs with the same schedule have equal clocks."""
 

@@ -84,7 +84,7 @@ def files(modules: Iterable[str]) -> dict[str, str]:
 
 @cache
 def _closure(modules: frozenset[str]) -> frozenset[str]:
-    sources, seen, waiting = _sources(), set(), list(modules)
+    sources, seen, waiting = _sources() if modules else {}, set(), list(modules)
     while waiting:
         name = waiting.pop()
         name = name if name in sources else f"{name}.__init__"

@@ -1,8 +1,9 @@
 """Decides what a run changes in the output folder: only what differs, and nothing that somebody edited."""
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from airflow2kestra.model.records import record
 from airflow2kestra.write.transaction import Folder, digest
 
 BESIDE = ".new"
@@ -16,7 +17,7 @@ def encode(content: str | bytes) -> bytes:
     return content if isinstance(content, bytes) else content.encode("utf-8", "backslashreplace")
 
 
-@dataclass(slots=True)
+@record()
 class Changes:
     """Paths, by what happened to them.
 

@@ -5,12 +5,13 @@ import pickle
 import signal
 import sys
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import field
 from types import ModuleType
 from typing import Any, NoReturn
 
 from airflow2kestra.model.dag import Dag
 from airflow2kestra.model.findings import Place
+from airflow2kestra.model.records import record
 from airflow2kestra.read.convert.dags import convert_dags
 from airflow2kestra.read.parse import files, guard, imports, plugins, settings
 from airflow2kestra.read.parse.faults import describe, located
@@ -21,7 +22,7 @@ from airflow2kestra.read.standin.dag import DAG
 _exit = os._exit
 
 
-@dataclass(slots=True)
+@record()
 class Outcome:
     error: str | None = None
     dags: list[Dag] = field(default_factory=list)
