@@ -40,6 +40,26 @@ def test_harmless_names(name):
         ("sshpass -p hunter2 ssh host", "hunter2"),
         ("https://hooks.slack.com/services/T000/B000/XXXX", "T000/B000/XXXX"),
         ("id " + "AKIA" + "A" * 16, "AKIA" + "A" * 16),
+        ("https://discord.com/api/webhooks/1/fake", "1/fake"),
+        ("https://acme.webhook.office.com/webhookb2/fake-fake", "fake-fake"),
+        ("https://open.larksuite.com/open-apis/bot/v2/hook/fake-fake", "fake-fake"),
+        ("send Bearer hunter2", "hunter2"),
+        ("docker login -u bob -p hunter2 registry", "hunter2"),
+        ("sqlcmd -S db -U sa -P hunter2", "hunter2"),
+        ("redis-cli -h cache -a hunter2 ping", "hunter2"),
+        ("CREATE USER etl IDENTIFIED BY 'hunter2'", "hunter2"),
+        ("https://example.com/a?sig=" + "f" * 16, "f" * 16),
+        ('os.getenv("FERNET_KEY", "hunter2")', "hunter2"),
+        *(
+            (f"use {shape} here", shape)
+            for shape in (
+                "-----BEGIN PRIVATE KEY-----\nfake\n-----END PRIVATE KEY-----",
+                *(prefix + "0" * 35 for prefix in ("ghp_", "glpat-", "xoxb-", "sk-", "sk_test_", "AIza", "hf_")),
+                "SG." + ".".join(["f" * 16] * 2),
+                ".".join(["eyJ" + "f" * 8] * 3),
+                "1" * 9 + ":AA" + "f" * 33,
+            )
+        ),
     ],
 )
 def test_finds_exactly_the_credential(text, secret):

@@ -31,3 +31,10 @@ def test_progress_is_for_a_terminal(terminal, capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     list(pool.each(str, range(5), "reading"))
     assert ("reading 5/5" in capsys.readouterr().err) == terminal
+
+
+def test_work_done_meanwhile_is_another_process_and_may_die():
+    with pool.meanwhile(os.getpid) as result:
+        assert result() not in (None, os.getpid())
+    with pool.meanwhile(lambda: os._exit(1)) as result:
+        assert result() is None

@@ -51,8 +51,8 @@ def meanwhile(function: Callable[[], R]) -> Iterator[Callable[[], R | None]]:
     if not (process := os.fork()):
         try:
             os.close(reader)
-            with open(writer, "wb") as pipe:
-                pipe.write(pickle.dumps(function()))
+            with open(writer, "wb") as sender:
+                sender.write(pickle.dumps(function()))
         finally:
             os._exit(0)
     os.close(writer)

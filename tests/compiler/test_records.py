@@ -1,0 +1,33 @@
+from dataclasses import FrozenInstanceError, dataclass, field, replace
+
+import pytest
+
+from airflow2kestra.model.records import record
+
+
+def defined(decorator):
+    @decorator
+    class Point:
+        x: int
+        notes: tuple = field(default=(), compare=False)
+        hidden: str = field(default="", repr=False)
+
+    return Point
+
+
+@pytest.mark.parametrize("decorator", [record(frozen=True), dataclass(frozen=True)])
+def test_a_frozen_record_is_a_frozen_data_class(decorator):
+    point = defined(decorator)
+    one = point(1, ("a",), "h")
+    assert repr(one) == "defined.<locals>.Point(x=1, notes=('a',))"
+    assert {one: "found"}[replace(one, notes=())] == "found"
+    assert one not in (replace(one, hidden=""), defined(decorator)(1, ("a",), "h"), 1)
+    with pytest.raises(FrozenInstanceError):
+        one.x = 2
+
+
+def test_a_record_that_changes_has_no_hash_unless_it_goes_by_identity():
+    with pytest.raises(TypeError):
+        hash(defined(record())(1))
+    point = defined(record(eq=False))
+    assert len({point(1), point(1)}) == 2
