@@ -67,9 +67,9 @@ def postgres():
 
 
 @contextmanager
-def mariadb(folder):
+def mariadb(folder, port=None):
     """The empty database `warehouse`, for USER with AWKWARD_PASSWORD."""
-    server, install, (port,) = program("mariadbd"), program("mariadb-install-db"), free_ports(1)
+    server, install, port = program("mariadbd"), program("mariadb-install-db"), port or free_ports(1)[0]
     common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}", "--innodb-log-file-size=4M"]
     subprocess.run([install, *common, "--skip-test-db"], check=True, capture_output=True)
     password = AWKWARD_PASSWORD.replace("'", "''")

@@ -63,7 +63,7 @@ def test_plain_sql_is_a_jdbc_task(migrated):
     [
         ("sql=\"SELECT doc ? 'key' FROM t\"", ""),
         ("sql='DO $$ BEGIN NULL; END $$'", ""),
-        ("sql='SELECT %s', parameters=[1]", ""),
+        ("sql='SELECT %s', parameters=[[1]]", ""),
         ("sql='SELECT {{ dag_run.conf.x }}'", ""),
         ("sql='SELECT 1'", "task(lambda rows: rows, task_id='use')(load.output)"),
     ],

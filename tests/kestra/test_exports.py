@@ -40,7 +40,7 @@ print(json.dumps([{**f, "conn_id": "c", "extra_dejson": Connection("c", **f).ext
 """
     env = {**os.environ, "AIRFLOW_HOME": str(tmp_path)}
     output = subprocess.run([python, "-c", code, *URIS], env=env, capture_output=True, text=True, check=True).stdout
-    ours = [{key: value for key, value in connection("c", uri, major).items() if key != "jdbc_url"} for uri in URIS]
+    ours = [{key: value for key, value in connection("c", uri, major).items() if key[-4:] != "_url"} for uri in URIS]
     assert ours == json.loads(output.splitlines()[-1])
 
 

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-native", action="store_true", help="prefer scripts to the tasks of Kestra's plugins")
     add("--rules", action="append", default=[], metavar="FILE", help="rules for your own operators; repeatable")
     add("--bundle", action="append", default=[], metavar="PATH", help="TypeScript bodies of stub tasks; repeatable")
-    add("--connections", metavar="FILE", help="from `airflow connections export`; only the types are used")
+    add("--connections", metavar="FILE", help="from `airflow connections export`; no value is copied")
     add_read_arguments(parser)
 
 
@@ -68,11 +68,13 @@ def run_with(action: Callable[..., pipeline.Migration], args: argparse.Namespace
 
 
 def _options(args: argparse.Namespace) -> Options:
-    types = {}
+    types, usable = {}, {}
     if args.connections:
+        from airflow2kestra.kestra.addresses import faithful
         from airflow2kestra.kestra.exports import load_connections
 
-        types = {name: found.get("conn_type") for name, found in sorted(load_connections(args.connections).items())}
+        for name, found in sorted(load_connections(args.connections).items()):
+            types[name], usable[name] = found.get("conn_type"), list(faithful(found))
     return Options(
         namespace=args.namespace,
         kestra=args.kestra,
@@ -84,4 +86,5 @@ def _options(args: argparse.Namespace) -> Options:
         bundles=tuple(args.bundle),
         rules=tuple(args.rules),
         connection_types={name: kind for name, kind in types.items() if kind},
+        connection_fields=usable,
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from airflow2kestra.kestra import selection
 from airflow2kestra.kestra.exports import load_connections, load_variables
-from airflow2kestra.kestra.secrets import collect
+from airflow2kestra.kestra.secrets import collect, unfit
 from airflow2kestra.write import manifest
 
 
@@ -29,12 +29,15 @@ def run(args: argparse.Namespace) -> int:
     migration = manifest.load(args.folder)
     entries = selection.select(migration, args.wave, args.dag)
     airflow = 3 if any(str(entry.get("airflow")).startswith("3") for entry in entries) else 2
+    connections = load_connections(args.connections, airflow) if args.connections else None
     secrets = collect(
         entries,
-        load_connections(args.connections, airflow) if args.connections else None,
+        connections,
         load_variables(args.variables) if args.variables else None,
         os.environ if args.from_environment else None,
     )
+    changed = unfit(args.folder, entries, connections or {})
+    secrets.missing += [item for item in changed if not item.optional]
     if args.json:
         missing = [asdict(item) for item in secrets.missing]
         print(json.dumps({"secrets": secrets.values, "missing": missing, "environment": secrets.plain}, indent=2))
@@ -44,6 +47,9 @@ def run(args: argparse.Namespace) -> int:
     for item in secrets.missing:
         dags = ", ".join(item.dags[:3]) + (f" and {len(item.dags) - 3} more" if len(item.dags) > 3 else "")
         print(f"{'optional' if item.optional else 'missing'}: {item.name}, for {dags}: {item.remedy}", file=sys.stderr)
+    for item in changed:
+        if item.optional:
+            print(f"warning: {item.remedy}", file=sys.stderr)
     for name, original in sorted(secrets.plain.items()):
         print(f"note: set {name} on the server, in clear, to what {original} was on Airflow", file=sys.stderr)
     if not secrets.values and not secrets.missing:

@@ -10,10 +10,9 @@ from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from airflow2kestra.errors import UserError
+from airflow2kestra.kestra.addresses import addresses
 
 _TEXT_FIELDS = ("conn_type", "host", "schema", "login", "password")
-_JDBC_OPTIONS = {name: name for name in ("sslmode", "sslrootcert", "options")}
-_JDBC_OPTIONS |= {"application_name": "ApplicationName", "connect_timeout": "connectTimeout"}
 _KNOWN_FIELDS = {*_TEXT_FIELDS, "port", "extra", "extra_dejson", "uri", "conn_id", "description", "team_name"}
 _WHOLE_EXTRA = "__extra__"
 
@@ -47,16 +46,7 @@ def connection(conn_id: str, entry: object, airflow: int = 2) -> dict[str, Any]:
         raise UserError(f"connection {conn_id!r} {error}") from None
     extra = _json_or(fields["extra"] or "{}", {})
     fields["extra_dejson"] = extra if isinstance(extra, dict) else {}
-    jdbc = {"jdbc_url": _jdbc_url(fields)} if fields["conn_type"] == "postgres" else {}
-    return {"conn_id": conn_id, **fields, "uri": _uri(fields, airflow), **jdbc}
-
-
-def _jdbc_url(fields: dict[str, Any]) -> str:
-    extra = fields["extra_dejson"]
-    query = urlencode({theirs: extra[ours] for ours, theirs in _JDBC_OPTIONS.items() if ours in extra})
-    host, database = fields["host"] or "localhost", quote(fields["schema"] or "", safe="")
-    address = f"{f'[{host}]' if ':' in host else host}:{fields['port'] or 5432}"
-    return f"jdbc:postgresql://{address}/{database}{'?' * bool(query)}{query}"
+    return {"conn_id": conn_id, **fields, "uri": _uri(fields, airflow), **addresses(fields)}
 
 
 class _Malformed(Exception):

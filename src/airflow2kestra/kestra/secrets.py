@@ -2,11 +2,16 @@
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from airflow2kestra.kestra import addresses
 from airflow2kestra.kestra.selection import Entry
+
+_FIELD = re.compile(rf"secret\('+(\w+)'+(?:\)\)\.|, subkey='+)({'|'.join(addresses.NAMES)})\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +74,26 @@ def collect(
             remedy = _remedy(kind, key, sources[kind] is not None)
         result.missing.append(Missing(name, kind, key, optional and not values, dags, remedy))
     return result
+
+
+def unfit(folder: Path, entries: list[Entry], connections: Mapping[str, Mapping[str, Any]]) -> list[Missing]:
+    """The connections that a native task reads a URL of, and that now say more than a URL can.
+
+    One is `optional` where its secret has the URL even so, and the task runs without the rest.
+    """
+    dags: dict[tuple[str, str, str], list[str]] = {}
+    for entry in entries:
+        path, sources = folder / entry["flow"], entry.get("needs", {}).get("secrets", {})
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        for name, url in sorted(set(_FIELD.findall(text))):
+            conn_id = sources.get(name, {}).get("id")
+            if conn_id in connections and url not in addresses.faithful(connections[conn_id]):
+                dags.setdefault((name, conn_id, url), []).append(entry["dag_id"])
+    found = []
+    for (name, conn_id, url), users in sorted(dags.items()):
+        remedy = f"a native task cannot keep all of connection {conn_id!r}; migrate again with this --connections file"
+        found.append(Missing(f"SECRET_{name}", "connection", conn_id, url in connections[conn_id], users, remedy))
+    return found
 
 
 def _remedy(kind: str, key: str, given: bool) -> str:

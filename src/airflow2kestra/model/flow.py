@@ -14,7 +14,10 @@ Node = dict[str, Any]
 
 @record(frozen=True)
 class Options:
-    """`connection_types` gives the type of each connection in `--connections`; `rules` are the user's rule files."""
+    """`connection_types` gives the type of each connection in `--connections`; `rules` are the user's rule files.
+
+    `connection_fields` names, for each of those connections, the fields of its secret that a native task may use.
+    """
 
     namespace: str = "company.team"
     kestra: Line = "1.3"
@@ -26,6 +29,7 @@ class Options:
     bundles: tuple[str, ...] = ()
     rules: tuple[str, ...] = ()
     connection_types: dict[str, str] = field(default_factory=dict)
+    connection_fields: dict[str, list[str]] = field(default_factory=dict, repr=False)
 
 
 @record(frozen=True)

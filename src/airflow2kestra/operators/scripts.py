@@ -76,6 +76,9 @@ class PythonTask:
         packages = [*self.requirements, *sorted(line for line in usage.packages if _project(line) not in chosen)]
         packages = [line for line in packages if not self.image or _project(line) in ("jinja2", "pendulum")]
         job.needs.packages.update(packages)
+        types = {job.options.connection_types.get(name) for name in usage.connections | self.connections.keys()}
+        if "sqlite" in types or usage.support_names & {"SqliteHook", "SqliteOperator"}:
+            usage.host_paths.add("SQLite database file")
         runner = {} if self.image else host.runner(job, usage.host_tools, usage.host_paths)
         # The host's `python` is whichever is on its path, so another version is called by its own name.
         on_host = self.python_version if runner else ""

@@ -35,6 +35,8 @@ def validated(options: Options) -> Options:
 
 def options_record(options: Options, paths: Paths) -> dict[str, Any]:
     record = {field.name: getattr(options, field.name) for field in fields(options)}
+    if not options.connection_fields:
+        del record["connection_fields"]
     return record | {name: [paths.relative(path) for path in record[name]] for name in ("rules", "bundles")}
 
 
@@ -56,4 +58,5 @@ def settings_digest(options: Options, read: ReadOptions) -> str:
 
     portable = replace(options, rules=names(*options.rules), bundles=names(*options.bundles))
     settings = (portable, read.airflow, names(read.dags_root, *read.python_path), read.values())
-    return digest(encode(repr(settings)))[:8]
+    # Output folders hold this digest, so an option that is not used must not change it.
+    return digest(encode(f"{settings!r}{options.connection_fields or ''}"))[:8]
