@@ -162,3 +162,16 @@ def test_a_default_covers_only_the_last_key_as_in_jinja(migrated):
     """)
     rendered_by_jinja = {name: "python" in result.task(name)["type"] for name in ("last", "inner", "default")}
     assert rendered_by_jinja == {"last": False, "inner": True, "default": True}
+
+
+def test_a_setting_of_airflow_that_is_read_while_parsing_is_read_again_by_the_task(migrated):
+    result = migrated("""
+        from airflow.configuration import conf
+
+        LOGS = conf.get("logging", "BASE_LOG_FOLDER").rstrip("/")
+        with DAG("a", schedule=None):
+            BashOperator(task_id="t", bash_command=f"echo {LOGS}/old")
+    """)
+    assert "ENV_AIRFLOW__LOGGING__BASE_LOG_FOLDER" in result.findings()["airflow-setting"]
+    assert "AIRFLOW__LOGGING__BASE_LOG_FOLDER" in result.task("t")["env"]
+    assert "conf.get('logging', 'base_log_folder').rstrip('/')" in (result.folder / "scripts/t.py").read_text()

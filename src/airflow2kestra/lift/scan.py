@@ -5,6 +5,7 @@ import os
 import re
 from typing import Any
 
+from airflow2kestra import credentials
 from airflow2kestra.lift import hooks
 from airflow2kestra.lift.airflow import chain, is_airflow, supported
 from airflow2kestra.lift.constants import UNKNOWN, Constants, argument
@@ -178,8 +179,12 @@ class _Scanner:
                 self._give(CONNECTIONS, given)
         elif re.fullmatch(r"airflow\.(?:\w+\.)?(?:configuration\.)?(?:conf\.|configuration\.)get\w*", function):
             section, key = (self.constants.text(argument(node, at, name)) for at, name in enumerate(("section", "key")))
-            name = f"AIRFLOW__{section}__{key}".upper() if section and key else "AIRFLOW__SECTION__KEY"
-            message = f"The code reads a setting of Airflow's, whose value is not known here. Put {name} in its `env`."
+            name = f"AIRFLOW__{section}__{key}".upper().replace(".", "_") if section and key else ""
+            remedy = f"Put {name or 'AIRFLOW__SECTION__KEY'} in its `env`."
+            if name and not credentials.sensitive(name):
+                self.usage.environment.setdefault(name, None)
+                remedy = f"Set ENV_{name} on the Kestra server."
+            message = f"The code reads a setting of Airflow's, whose value is not known here. {remedy}"
             self.report("airflow-setting", "review", message, node)
         elif function in _LASTING_FILES or (function == "tempfile.NamedTemporaryFile" and argument(node, 9, "delete")):
             self.usage.host_paths.add("/tmp")

@@ -29,6 +29,7 @@ from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.support import index
 
 _SETTING_NAMES = """import datetime as dt, json, os, pendulum, time, uuid
+from airflow.configuration import conf
 from airflow.hooks.base import BaseHook
 from airflow.models import Variable
 from airflow.utils.dates import days_ago

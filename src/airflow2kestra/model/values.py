@@ -21,8 +21,8 @@ RETURN_VALUE = "return_value"
 class Setting:
     """Something read from the surroundings while parsing, kept as a reference.
 
-    `python` is an expression that reads it again at run time, using only the names `Variable`, `BaseHook`, `os`,
-    `json`, `time`, `pendulum`, `days_ago`, `uuid`, and `dt` for the datetime module. `plain` says that the expression
+    `python` is an expression that reads it again at run time, using only the names `Variable`, `BaseHook`, `conf`,
+    `os`, `json`, `time`, `pendulum`, `days_ago`, `uuid`, and `dt` for the datetime module. `plain` says that it
     is just the read: the text of Variable or environment variable `name` (else `default`, if `has_default`),
     or field `field` of connection `name`.
     """

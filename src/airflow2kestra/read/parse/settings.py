@@ -145,6 +145,14 @@ def get_connection(conn_id: str) -> ConnectionRead:
     return ConnectionRead(conn_id)
 
 
+def airflow_setting(section: str, key: str) -> Any:
+    """A setting that the project's airflow.cfg lacks. A task reads it from its environment, as Airflow would."""
+    name = f"AIRFLOW__{section.replace('.', '_')}__{key}".upper()
+    setting = Setting("environment", name, f"conf.get({section!r}, {key!r})")
+    value = _without_secrets(session.options.environment.get(name, UNKNOWN), name, setting.python, name)
+    return Symbol(setting) if type(value) is Symbol else _read(setting, value, "its value in --env")
+
+
 class Environment(MutableMapping[str, Any]):
     """`os.environ`. Libraries see a bare environment, and the user's code sees symbols."""
 

@@ -84,7 +84,7 @@ class Configuration:
     """`conf`: the project's airflow.cfg, where that has the setting."""
 
     def get(self, section: str, key: str, fallback: Any = None, **kwargs: Any) -> Any:
-        from airflow2kestra.read.parse.stubs import Stub
+        from airflow2kestra.read.parse.settings import airflow_setting
 
         section, key = section.lower(), key.lower()
         if (section, key) == ("core", "dags_folder"):
@@ -92,7 +92,7 @@ class Configuration:
         if (section, key) == ("core", "default_timezone"):
             fallback = "utc"
         found = session.project.config.get((section, key), fallback)
-        return Stub(f"Airflow's setting [{section}] {key}", "other") if found is None else found
+        return airflow_setting(section, key) if found is None else found
 
     get_mandatory_value = get
 
