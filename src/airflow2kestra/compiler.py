@@ -8,12 +8,13 @@ from airflow2kestra.errors import UserError
 from airflow2kestra.model.dag import Dag, SourceFile
 from airflow2kestra.model.findings import Grade, Unsupported, worst
 from airflow2kestra.model.flow import Flow, FlowTask, Node
-from airflow2kestra.operators import rules
+from airflow2kestra.operators import other_runs, rules
 from airflow2kestra.operators.job import Build, Job, library_folder
 from airflow2kestra.operators.placeholder import placeholder, shown_arguments
 from airflow2kestra.passes import after_run, assemble, dag_options, loops, task_options
 from airflow2kestra.passes.asset_triggers import asset_triggers
-from airflow2kestra.passes.estate import Estate, Outline, outline
+from airflow2kestra.passes.estate import Estate, Outline
+from airflow2kestra.passes.estate import outline as graph_outline
 from airflow2kestra.passes.nodes import walk
 from airflow2kestra.passes.schedule import Triggers, time_triggers
 from airflow2kestra.support import index
@@ -24,8 +25,13 @@ _FIRST = ("id", "type", "description", "runIf", "allowFailure")
 _LAST = ("retry", "timeout", "tasks", "then", "else", "cases")
 
 
+def outline(dag: Dag, source: SourceFile | None = None) -> Outline:
+    """With `source`, it also has the links that only the DAG's code shows."""
+    return other_runs.outlined(graph_outline(dag), dag, source) if source else graph_outline(dag)
+
+
 def compile_dag(dag: Dag, source: SourceFile, estate: Estate) -> Flow:
-    build, callbacks = _planned(dag, source, estate, set())
+    build, callbacks = _planned(dag, source, estate, other_runs.keepers(dag, estate))
     flow = build.flow
     for name in build.graph.order:
         _finish(build, name)

@@ -54,6 +54,8 @@ def _classes(project: Project, module: Module, node: ast.AST, depth: int = 0) ->
         if isinstance(found, Bound) and isinstance(found.bindings[0], ast.ClassDef):
             return ancestry(project, found.module, found.bindings[0])
         made = _named(project, module, node.func)
+        if made is None and isinstance(node.func, ast.Attribute):
+            made = getattr(_named(project, module, node.func.value), "results", {}).get(node.func.attr)
         return [made if isinstance(made, type) else None], set()
     if direct := _named(project, module, node):
         return [direct if isinstance(direct, type) or inspect.ismodule(direct) else None], set()

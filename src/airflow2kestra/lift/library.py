@@ -20,6 +20,7 @@ from airflow2kestra.lift.rewrite import (
     lacking_line,
     moved,
 )
+from airflow2kestra.lift.runs import database_loss
 from airflow2kestra.lift.scan import study
 from airflow2kestra.lift.scopes import Function, bound_name
 from airflow2kestra.lift.secrets import secrets_of
@@ -111,6 +112,8 @@ def _statement_loss(project: Project, module: Module, statement: ast.stmt, reads
     if factory or is_idle(project, module, statement) or builds_graph(project, module, statement):
         message = "The task needs code that builds a DAG. Move what it needs out of that code."
         return Finding("graph-code", "manual", message, module.place(statement))
+    if reason := database_loss(project, module, statement):
+        return reason
     names = losses(project, module).names
     reasons = (names.get(read.id) or read_loss(project, module, read) for read in reads)
     return next(filter(None, reasons), None)

@@ -4,7 +4,7 @@ import ast
 import os
 import re
 
-from airflow2kestra.lift import hooks
+from airflow2kestra.lift import hooks, runs
 from airflow2kestra.lift.facts import CONNECTIONS, VARIABLES, Facts, Via, is_connection_name
 from airflow2kestra.lift.library import copy_of, losses, outer_reads, packages_above
 from airflow2kestra.lift.packages import is_standard
@@ -39,6 +39,10 @@ class Reach:
         usage.packages |= self.project.requirements.implied(usage.packages, usage.words, usage.strings)
         usage.dynamic_variables = self._gather(VARIABLES, usage.variables)
         usage.dynamic_connections = self._gather(CONNECTIONS, usage.connections)
+        for key in self.facts.given.keys() & runs.KEYS:
+            ids: set[str] = set()
+            unsure = self._gather(key, ids)
+            usage.runs[key] = {*ids, *[None] * (unsure or not ids)}
         if usage.dynamic_connections:
             for name in filter(is_connection_name, list(self.facts.given)):
                 self._gather(name, usage.connections)

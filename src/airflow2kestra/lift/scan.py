@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from airflow2kestra import credentials
-from airflow2kestra.lift import hooks
+from airflow2kestra.lift import hooks, runs
 from airflow2kestra.lift.airflow import chain, is_airflow, supported
 from airflow2kestra.lift.constants import UNKNOWN, Constants, argument
 from airflow2kestra.lift.facts import CONNECTIONS, VARIABLES, Facts, Via, is_connection_name, lacking
@@ -126,6 +126,8 @@ class _Scanner:
             names = [self.project.dotted(self.module, link) for link in chain(self.module, node)]
             self.usage.findings.append(lacking(names[-1 if ours[0].name is None else 0] or ours[0].dotted, place))
         self.facts.imports |= dict.fromkeys(found[:1] + [item for item in imports if item not in ours][-1:], place)
+        if node.id == "session" and (provider := runs.used_session(self.project, self.module, node)):
+            self.usage.findings.append(runs.session_finding(provider, place))
         call = self.module.parent[node]
         if isinstance(call, ast.Call) and call.func is node and names_task(self.project, self.module, node):
             message = (
@@ -166,6 +168,8 @@ class _Scanner:
                 self._give(CONNECTIONS, keyword.value)
         if isinstance(found, Bound):
             self._positional(found, node)
+        for kind, named in runs.named(node, function, method, self.constants):
+            self._give(kind, named)
         if method == "xcom_pull":
             self.usage.pulls |= pulls_of(node, self.constants)
         elif is_airflow(function) and (found_method := re.search(r"\.Variable\.(\w+)$", function)):

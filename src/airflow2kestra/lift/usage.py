@@ -36,6 +36,7 @@ class Usage:
     secrets: dict[str, str] = field(default_factory=dict)  # typed credentials, now environment variables: "file:line"
     host_paths: set[str] = field(default_factory=set)  # absolute paths that the code names
     host_tools: set[str] = field(default_factory=set)  # programs that it starts
+    runs: dict[str, set[str | None]] = field(default_factory=dict)  # see lift/runs.py
     uses_logging: bool = False
     dynamic_variables: bool = False  # a key is known only at run time
     dynamic_connections: bool = False

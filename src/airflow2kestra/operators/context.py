@@ -7,7 +7,7 @@ from airflow2kestra.lift import Pull, call_text
 from airflow2kestra.lift.layout import string
 from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.model.values import Text, Value, walk
-from airflow2kestra.operators import template_files
+from airflow2kestra.operators import other_runs, template_files
 from airflow2kestra.operators.python import AIRFLOW_NUMBER
 from airflow2kestra.operators.scripts import PythonTask
 from airflow2kestra.passes.schedule import timetable_call
@@ -24,6 +24,7 @@ _OF_STATES = {"get_task_instance", "get_task_instances", "get_task_states", "Tas
 _OF_THE_PAST = {name for name in DATE_KEYS if name.endswith("_success")} | {"include_prior_dates", "get_previous_ti"}
 _OF_THE_PAST |= {"get_previous_dagrun", "previous_ti", "previous_ti_success", "get_last_dagrun", "inlet_events"}
 _OF_THE_PAST |= {"triggering_dataset_events", "triggering_asset_events", "task_state_store", "asset_state_store"}
+_ASKED_OF_KESTRA = {"include_prior_dates", "get_previous_dagrun", "get_last_dagrun"}  # in code, and not in a template
 _JINJA_OPTIONS = ("user_defined_macros", "user_defined_filters", "jinja_environment_kwargs", "template_undefined")
 _ATTRIBUTES = ("description", "tags", "doc_md", "max_active_runs", "dagrun_timeout")
 _CALLBACK_KEYS = {"exception", "reason"}
@@ -125,7 +126,7 @@ class Context:
             given["timezone"] = string(dag.schedule.timezone)
         if dag.params:
             given["params"] = script.expression({name: param.default for name, param in dag.params.items()})
-        given |= self._graph(skips)
+        given |= self._graph(skips) | other_runs.dag_arguments(self.task)
         attributes = {name: dag.options[name] for name in _ATTRIBUTES if name in dag.options}
         attributes |= {"start_date": dag.schedule.start, "end_date": dag.schedule.end, "catchup": dag.schedule.catchup}
         if dag.schedule.kind in ("cron", "preset"):
@@ -135,11 +136,11 @@ class Context:
             given |= {
                 name: script.expression(value) for name, value in attributes.items() if value and name in self.words
             }
-        if dated or self.words & _DATE_OBJECTS:
+        if dated or self.words & _DATE_OBJECTS or given.keys() & {"start_date", "end_date"}:
             script.usage.packages.add("pendulum")
         if "macros" in self.words and "dateutil" in self.words:
             script.usage.packages.add("python-dateutil")
-        if past := sorted(self.words & _OF_THE_PAST):
+        if past := sorted((self.words & _OF_THE_PAST) - (script.usage.words & _ASKED_OF_KESTRA)):
             self.job.review(
                 "earlier-runs",
                 f"It reads {past[0]}, which tells of other runs. Here it is empty, as on a DAG's first run. Keep what "
@@ -193,6 +194,7 @@ class Context:
             everything or bool({"params", "DagParam"} & (words | self.script.usage.support_names)),
             "conf" in words,
         )
+        extra = extra | other_runs.run_entries(self.task)
         if "log_url" in words:
             extra = extra | {"server": "kestra.url ?? null", "flow": "flow"}
             self.job.notes["log-url"] = "`log_url` links to the execution only if the server has `kestra.url` set."

@@ -11,7 +11,7 @@ from airflow2kestra.lift import Callee, call_text
 from airflow2kestra.lift.layout import string
 from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.model.values import RETURN_VALUE, Value
-from airflow2kestra.operators import external_task, isolated, mapping, python, sensors, settings
+from airflow2kestra.operators import external_task, isolated, mapping, other_runs, python, sensors, settings
 from airflow2kestra.operators.context import Context
 from airflow2kestra.operators.job import Declined, Job
 from airflow2kestra.operators.scripts import PythonTask, support_class
@@ -31,6 +31,8 @@ _NESTED_PROVIDERS = ("apache", "atlassian", "cncf", "common", "dbt", "microsoft"
 
 def operator_script(job: Job) -> Work:
     known = support_class(job.task.base_name)
+    if job.task.base_name == other_runs.TRIGGER and other_runs.is_scripted(job.dag, job.task):
+        known = index.load(other_runs.TRIGGER)
     if known is None or (job.task.base_name == "BaseOperator" and not job.task.custom):
         raise Declined
     return _Operator(job, known).work
@@ -190,6 +192,9 @@ class _Operator:
     def _endings(self, given: dict[str, Value], work: Work) -> None:
         job, known, words = self.job, self.known, self.script.usage.words
         said, names = conditions.output(job.id, "state"), self.script.usage.support_names | words
+        if other_runs.TRIGGER in names:
+            names |= {"AirflowSkipException"} if "skip_when_already_exists" in {*words, *given} else set()
+            names |= {"AirflowFailException"} if job.dag.airflow == "3" else set()
         source = "" if known is None else _source(known)
         may_skip = known is None or "AirflowSkipException" in names or given.get("soft_fail") or given.get("never_fail")
         may_skip = may_skip or job.arguments.keys() & _CONDITIONS
@@ -218,7 +223,8 @@ class _Operator:
     def _offer(self, key: str) -> Channel | None:
         job, callee = self.job, self.callee
         channel = Channel("any", file=output_file(job.id, xcom_file(job.task.id, key)), optional=True)
-        pushes = "xcom_push" in self.script.usage.words or self.work.skip_list
+        pushes = "xcom_push" in self.script.usage.words or bool(self.work.skip_list)
+        pushes = pushes or (key.startswith("trigger_") and other_runs.TRIGGER in self.script.usage.support_names)
         if job.task.base_name == "BashOperator" and not job.task.custom and key == RETURN_VALUE:
             return replace(channel, kind="any" if "output_processor" in job.arguments else "str")
         if callee is None or job.task.base_name.endswith("Sensor") or job.task.base_name == "BashOperator":
@@ -226,10 +232,12 @@ class _Operator:
         found = python.result_kinds(job, callee, key)
         if found is None or (pushes and _pushes_unseen(callee, job)):
             return channel if pushes else None
-        return replace(channel, kind=found[0], optional=found[1] or bool(self.work.skip_list))
+        ends_early = other_runs.TRIGGER in self.script.usage.support_names
+        return replace(channel, kind=found[0], optional=found[1] or bool(self.work.skip_list) or ends_early)
 
     def _finish(self) -> None:
         task_id, consumed = self.job.task.id, self.work.consumed
+        consumed |= {None} if task_id in self.job.build.estate.kept(self.job.dag.id) else set()
         files = [xcom_file(task_id, suffix="xcoms") if key is None else xcom_file(task_id, key) for key in consumed]
         self.task.output_files = sorted(files)
         self.script.usage.packages |= self.work.xcom_packages if consumed else set()

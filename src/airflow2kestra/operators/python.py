@@ -11,7 +11,7 @@ from airflow2kestra.lift.layout import Group, string
 from airflow2kestra.lift.project import project_of
 from airflow2kestra.lift.results import kind_of_value, public
 from airflow2kestra.model.values import RETURN_VALUE, Definition, Derived, Output, ParamRef, Text, Value, walk
-from airflow2kestra.operators import isolated
+from airflow2kestra.operators import isolated, other_runs
 from airflow2kestra.operators.job import Declined, Job
 from airflow2kestra.operators.scripts import PythonTask, json_object
 from airflow2kestra.operators.work import Channel, Work, output_file
@@ -106,7 +106,7 @@ class _Plain:
         self.arguments_name = self.script.fresh("arguments")
         self.call = self._call(name, function)
         usage = self.script.usage
-        if usage.support_names & _ENDS_ITS_OWN_WAY or self.script.uses_dag:
+        if usage.support_names & _ENDS_ITS_OWN_WAY or self.script.uses_dag or other_runs.is_asked(job, usage):
             raise Declined
         if any(text.startswith("AIRFLOW_CTX_") for text in usage.strings):
             raise Declined

@@ -194,7 +194,8 @@ def json_object(entries: dict[str, str]) -> str:
 
 def support_class(name: str) -> type | None:
     found = index.load(name)
-    return found if isinstance(found, type) and issubclass(found, index.load("BaseOperator")) else None
+    usual = isinstance(found, type) and not hasattr(found, "last_resort")
+    return found if usual and issubclass(found, index.load("BaseOperator")) else None
 
 
 def requirement_lines(lines: Iterable[str]) -> list[str]:

@@ -13,6 +13,7 @@ from airflow2kestra.model.records import record
 from airflow2kestra.model.values import Value
 
 SENSORS = ("ExternalTaskSensor", "ExternalTaskSensorAsync")
+WITHOUT_XCOMS = (*SENSORS, "EmptyOperator", "DummyOperator", "ExternalTaskMarker")
 
 
 @record(frozen=True)
@@ -34,6 +35,14 @@ class Start:
 
 
 @record(frozen=True)
+class Read:
+    """A task's code looks at this DAG's runs, and at the XComs of these tasks in them. None stands for all tasks."""
+
+    dag_id: str
+    tasks: tuple[str, ...] | None
+
+
+@record(frozen=True)
 class Outline:
     """What others may need of a DAG. It is cached, so it holds no credentials. `timing` has only the schedule."""
 
@@ -45,6 +54,7 @@ class Outline:
     starts: tuple[Start, ...] = ()
     outlets: tuple[str, ...] = ()
     inlets: tuple[str, ...] = ()
+    reads: tuple[Read, ...] = ()
 
 
 def outline(dag: Dag) -> Outline:
@@ -114,6 +124,7 @@ class Estate:
         self.single = len(self.outlines) == 1
         self.watches: dict[str, set[Watch]] = defaultdict(set)
         self.starts: dict[str, set[Start]] = defaultdict(set)
+        self.reads: dict[str, set[Read]] = defaultdict(set)
         self.producers: dict[str, set[str]] = defaultdict(set)
         self._owners: dict[str, str] = {}
         for dag_id in sorted(self.outlines, key=lambda dag_id: (names.flow_id(dag_id) != dag_id, dag_id)):
@@ -122,6 +133,8 @@ class Estate:
                 self.watches[watch.dag_id].add(watch)
             for start in self.outlines[dag_id].starts:
                 self.starts[start.dag_id].add(start)
+            for read in self.outlines[dag_id].reads:
+                self.reads[read.dag_id].add(read)
             for label in self.outlines[dag_id].outlets:
                 self.producers[label].add(dag_id)
 
@@ -145,12 +158,19 @@ class Estate:
             return [*watch.tasks] or [None]
         return [*self.outlines.get(watch.dag_id, Outline("")).groups.get(watch.group, ())]
 
+    def kept(self, dag_id: str) -> list[str]:
+        """The tasks whose XComs are read from other runs."""
+        reads = self.reads[dag_id]
+        tasks = self.outlines[dag_id].tasks if reads else ()
+        return [name for name in tasks if any(read.tasks is None or name in read.tasks for read in reads)]
+
     def fingerprint(self, dag_id: str) -> str:
         """Changes whenever another DAG changes this one's flow."""
         own = self.outlines[dag_id]
         facts = [
-            sorted(map(repr, [*self.watches[dag_id], *self.starts[dag_id]])),
+            sorted(map(repr, [*self.watches[dag_id], *self.starts[dag_id], *self.reads[dag_id]])),
             [(self.flow_id(watch.dag_id), self.outlines.get(watch.dag_id)) for watch in own.watches],
+            [(self.flow_id(read.dag_id), self.outlines.get(read.dag_id)) for read in own.reads],
             [(self.flow_id(start.dag_id), start.dag_id in self.outlines) for start in own.starts],
             [sorted(self.producers[label]) for label in own.inlets],
         ]

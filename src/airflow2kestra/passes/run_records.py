@@ -11,7 +11,7 @@ from airflow2kestra.operators.job import Build
 from airflow2kestra.operators.work import CORE
 from airflow2kestra.passes import conditions
 from airflow2kestra.passes.conditions import NEVER
-from airflow2kestra.passes.estate import asset_label
+from airflow2kestra.passes.estate import WITHOUT_XCOMS, asset_label
 from airflow2kestra.passes.outcomes import Ending, Outcomes
 from airflow2kestra.pebble import Untranslatable
 from airflow2kestra.pebble.syntax import printed
@@ -25,9 +25,18 @@ def key_parts(flow_id: str, task_id: str | None) -> tuple[str, str]:
     return f"dagrun.{flow_id}.", "" if task_id is None else f".{names.kv_key(task_id)}"
 
 
+def _report_unkept(build: Build) -> None:
+    for name in build.estate.kept(build.dag.id):
+        work, in_loop = build.works[name], build.jobs[name].mapped and build.options.kestra == "2"
+        if build.dag.tasks[name].base_name not in WITHOUT_XCOMS and (in_loop or not work.all_xcoms):
+            message = "A task may look for this one's XComs in other runs, and finds none. Keep them in a Variable."
+            build.review("other-runs", message, name)
+
+
 class Records:
     def __init__(self, build: Build) -> None:
         self.build, estate = build, build.estate
+        _report_unkept(build)
         asked = {name for watch in estate.watches[build.dag.id] for name in estate.watched_tasks(watch)}
         self.watched = [name for name in (*build.dag.tasks, None) if name in asked]
         if not self.watched:

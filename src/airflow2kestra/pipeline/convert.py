@@ -89,7 +89,7 @@ def read(file: DagFile, options: ReadOptions, done: SourceFile | None = None) ->
     source, outlines = SourceFile(file.path), {}
     with _guarded(failures, file.path):
         source = done or read_file(file, options)
-        outlines = {dag.id: compiler.outline(dag) for dag in source.dags}
+        outlines = {dag.id: compiler.outline(dag, source) for dag in source.dags}
     error = source.error or failures.get(file.path)
     reading = Reading(file, replace(source, dags=[], error=error and redact(error)), outlines)
     reading.lines = {dag.id: dag.place.line if dag.place.file == file.path else 1 for dag in source.dags}

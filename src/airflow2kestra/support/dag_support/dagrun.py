@@ -48,11 +48,11 @@ class _RunTypeOn3(str):
 
 class DagRun:
     end_date: Any = None
-    note = None
+    note = asked_id = None
 
-    def __init__(self, dag: DAG) -> None:
+    def __init__(self, dag: DAG, given: dict[str, Any] | None = None) -> None:
         self.dag, self.dag_id = dag, dag.dag_id
-        self.given = _kestra.read_object("kestra/run.json")
+        self.given = given or _kestra.read_object("kestra/run.json")
         self.running: Any = None  # the task instance in this process
         self.state = DagRunState.RUNNING
         execution, trigger, inputs = (self.given.get(name) or {} for name in ("execution", "trigger", "inputs"))
@@ -60,7 +60,8 @@ class DagRun:
         server, flow = self.given.get("server"), self.given.get("flow") or {}
         page = f"ui/{flow.get('tenantId') or 'main'}/executions/{flow.get('namespace')}/{flow.get('id')}/{self.id}/logs"
         self.url: str = f"{server.rstrip('/')}/{page}" if server else f"Kestra execution {self.id}"
-        self.start_date = self.queued_at = _moment(execution.get("startDate")) or _time.now()
+        self.start_date: Any = _moment(execution.get("startDate")) or _time.now()
+        self.queued_at = self.start_date
 
         input_ids = {**{name: name for name in dag.params}, **(self.given.get("input_ids") or {})}
         own = {name: value for name, value in inputs.items() if name not in input_ids.values()}
@@ -103,6 +104,48 @@ class DagRun:
 
     def get_state(self) -> DagRunState:
         return self.state
+
+    def refresh_from_db(self, session: Any = None) -> None:
+        """A task's own run is running."""
+
+    @staticmethod
+    def find(
+        dag_id: Any = None,
+        run_id: Any = None,
+        execution_date: Any = None,
+        state: Any = None,
+        external_trigger: bool | None = None,
+        no_backfills: bool = False,
+        run_type: Any = None,
+        session: Any = None,
+        execution_start_date: Any = None,
+        execution_end_date: Any = None,
+        *,
+        logical_date: Any = None,
+        logical_start_date: Any = None,
+        logical_end_date: Any = None,
+    ) -> list[DagRun]:
+        from ._runs import dag_of, has_id, is_among, moment, runs_of
+
+        if not dag_id:
+            raise ValueError("A migrated task can find the runs only of DAGs that it names")
+        first, last = execution_start_date or logical_start_date, execution_end_date or logical_end_date
+        found = [
+            run
+            for name in ([dag_id] if isinstance(dag_id, str) else dag_id)
+            for run in runs_of(dag_of(name))
+            if has_id(run, run_id)
+            and is_among(run.logical_date, logical_date if execution_date is None else execution_date)
+            and is_among(run.state, state or None)
+            and is_among(run.run_type, run_type or None)
+            and is_among(run.external_trigger, external_trigger)
+            and (first or moment(run)) <= moment(run) <= (last or moment(run))
+        ]
+        return sorted(found, key=moment)
+
+    def get_previous_dagrun(self, state: Any = None, session: Any = None) -> DagRun | None:
+        dated = [run for run in self.find(self.dag_id, state=state) if run.logical_date and self.logical_date]
+        return next((run for run in reversed(dated) if run.logical_date < self.logical_date), None)
 
     def get_task_instances(self, state: Any = None, session: Any = None) -> list[TaskInstance]:
         states = _kestra.read_object("kestra/states.json")

@@ -45,6 +45,14 @@ class TaskDeferred(BaseException):
         self.trigger, self.method_name, self.kwargs, self.timeout = trigger, method_name, kwargs, timeout
 
 
+class DagRunTriggerException(AirflowException):
+    """On Airflow 3, a TriggerDagRunOperator ends the task that executes it. The runner then calls `start`."""
+
+    def __init__(self, start: Any) -> None:
+        super().__init__()
+        self.start = start
+
+
 class TaskDeferralError(AirflowException):
     pass
 

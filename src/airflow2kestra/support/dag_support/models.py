@@ -23,10 +23,17 @@ class Param:
 
 
 class DAG:
-    description = doc_md = start_date = end_date = schedule = schedule_interval = template_undefined = None
+    description = doc_md = schedule = schedule_interval = template_undefined = None
+    start_date: Any = None
+    end_date: Any = None
     owner = "airflow"
     catchup = False
     tags: Sequence[str] = ()
+    # For a task that reaches other runs: see docs/runtime.md.
+    others: Sequence[DAG] = ()
+    kept: Sequence[str] = ()
+    flow_id = ""
+    takes_conf = False
 
     def __init__(
         self,
@@ -65,6 +72,9 @@ class DAG:
         self.default_args: dict[str, Any] = {}
         self._tasks: dict[str, BaseOperator] = {}
         vars(self).update(attributes)
+        self.start_date, self.end_date = (
+            _time.rich(date and date.astimezone(_time.UTC)) for date in (self.start_date, self.end_date)
+        )
 
     def __repr__(self) -> str:
         return f"<DAG: {self.dag_id}>"
@@ -112,6 +122,11 @@ class DAG:
                     found.add(other)
                     waiting.append(other)
         return found
+
+    def get_last_dagrun(self, session: Any = None, include_externally_triggered: bool = False) -> Any:
+        by_hand = None if include_externally_triggered else False
+        runs = _kestra.running.context["dag_run"].find(self.dag_id, external_trigger=by_hand)
+        return runs[-1] if runs else None
 
     def following_schedule(self, dttm: Any) -> Any:
         return self.timetable and _time.rich(self.timetable.following(dttm))

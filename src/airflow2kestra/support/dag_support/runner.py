@@ -12,7 +12,13 @@ from typing import Any, Callable
 from . import _execution, _kestra, _mapping, _results, _time
 from .context import _build, context_to_airflow_vars
 from .dagrun import DagRun
-from .exceptions import AirflowFailException, AirflowRescheduleException, AirflowSensorTimeout, AirflowSkipException
+from .exceptions import (
+    AirflowFailException,
+    AirflowRescheduleException,
+    AirflowSensorTimeout,
+    AirflowSkipException,
+    DagRunTriggerException,
+)
 from .logs import configure_logging
 from .models import DAG, BaseOperator
 from .state import DagRunState, TaskInstanceState
@@ -135,7 +141,10 @@ def _attempt(task: Any, context: Any, wait: bool) -> Any:
                 raise AirflowSkipException(f"Its {name} condition says so.")
         task.pre_execute(context)
         _call_back(task.on_execute_callback, context)
-    result = _execution.execute(task, context)
+    try:
+        result = _execution.execute(task, context)
+    except DagRunTriggerException as trigger:
+        return trigger.start(context)
     if not (_SKIPPING_ENDS_THE_TASK[task.dag.airflow] and ti.outputs.get("skip") and ti.map_index < 0):
         _execution.push_result(ti, result)
         task.post_execute(context, result)
