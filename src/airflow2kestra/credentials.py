@@ -33,6 +33,7 @@ _ABOUT = re.compile(
 _HARMLESS = re.compile(
     r"_(?:page|next|continuation|pagination|sync|pad|eos|bos|unk|sep|cls|mask|start|end|request|idempotency)_token_"
     r"|_(?:first|second|single|one|two|by|must|should|on)_pass_|_pull_secret_|^_(?:is|has|use|num|max)_"
+    r"|^_pass_(?:value|through|threshold|mark|criteria)_"
 )
 _REFERENCE = re.compile(
     r"\{\{|\{%|\$\{|\$\(|\{[\w.\[\]'\"]*(?:![rsa])?(?::[^{}\"' ]*)?\}|%\(\w+\)s|^\\?\$(?:[A-Za-z_]\w*|\d)(?![\w$])"

@@ -12,7 +12,8 @@ def test_sensitive_names(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["key", "secret_name", "token_url", "max_tokens", "tokenizer", "next_page_token", "bypass", "s3_key"]
+    "name",
+    ["key", "secret_name", "token_url", "max_tokens", "tokenizer", "next_page_token", "bypass", "s3_key", "pass_value"],
 )
 def test_harmless_names(name):
     assert not sensitive(name)

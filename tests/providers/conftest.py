@@ -46,6 +46,8 @@ class Providers:
             return getattr(index.module(index.names()[name]), name)
         if name.startswith("Airflow"):
             return getattr(importlib.import_module("airflow.sdk.exceptions"), name)
+        if name == "ObjectStoragePath":
+            return importlib.import_module("airflow.io.path").ObjectStoragePath
         if name not in _airflow_modules():
             pytest.skip(f"the installed providers have no {name}")
         return getattr(importlib.import_module(_airflow_modules()[name]), name)

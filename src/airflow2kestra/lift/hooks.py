@@ -184,7 +184,7 @@ def requirements(item: Import, words: set[str]) -> set[str]:
 def _requirements(item: Import) -> tuple[set[str], dict[str, tuple[str, ...]]]:
     found, is_module = twin(item), inspect.ismodule(twin(item))
     names = dir(found) if is_module or isinstance(found, type) else []
-    by_member = {name: packages for name in names if (packages := _own(inspect.getattr_static(found, name)))}
+    by_member = {name: packages for name in names if (packages := _own(inspect.getattr_static(found, name, None)))}
     return set() if is_module else index.requirements(found), by_member
 
 

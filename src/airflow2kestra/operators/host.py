@@ -32,8 +32,7 @@ def runner(job: Job, tools: Iterable[str] = (), paths: Iterable[str] = ()) -> No
     """The `taskRunner` property, if any. A task that uses its host's programs or files runs on the worker's host."""
     tools = foreign(tools)
     # What a task on the host hands on may be one of its paths.
-    handed = [job.build.jobs[name] for name, key in job.pulled if _may_be_a_path(job, name, key)]
-    paths = [*paths, *(path for other in handed for path in other.needs.host_paths)]
+    paths = [*paths, *(path for other in handed_by(job) for path in other.needs.host_paths)]
     paths = sorted({credentials.redact(path) for path in paths if not _EVERYWHERE.fullmatch(path)})
     job.needs.host_tools.update(tools)
     job.needs.host_paths.update(paths)
@@ -45,6 +44,11 @@ def runner(job: Job, tools: Iterable[str] = (), paths: Iterable[str] = ()) -> No
             "on the Kestra worker's host and not in a container. Provide the same there, on every worker.",
         )
     return {"taskRunner": {"type": PROCESS}} if tools or paths or job.options.runner == "process" else {}
+
+
+def handed_by(job: Job) -> list[Job]:
+    """The tasks that may hand this one a path."""
+    return [job.build.jobs[name] for name, key in job.pulled if _may_be_a_path(job, name, key)]
 
 
 def _may_be_a_path(job: Job, name: str, key: str | None) -> bool:

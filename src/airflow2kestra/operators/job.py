@@ -133,6 +133,7 @@ class Job:
         self.notes: dict[str, str] = {}
         self.links: list[Link] = []
         self.pulled: list[tuple[str, str | None]] = []
+        self.stores: set[tuple[str, str]] = set()  # the scheme and connection of each that its paths may be on
         self.tied = False
         groups = build.mapped_groups(task)
         self.group = groups[0] if groups else None

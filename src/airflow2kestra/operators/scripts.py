@@ -12,7 +12,7 @@ from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.model.flow import Node, Source
 from airflow2kestra.model.names import connection_secret
 from airflow2kestra.model.values import Value
-from airflow2kestra.operators import host
+from airflow2kestra.operators import host, storage
 from airflow2kestra.operators.job import Job
 from airflow2kestra.operators.work import CORE, Work
 from airflow2kestra.passes import conditions
@@ -49,6 +49,7 @@ class PythonTask:
         usage, job = self.script.usage, self.job
         if blocking := next((finding for finding in usage.findings if finding.grade == "manual"), None):
             raise Unsupported(blocking.code, blocking.message, blocking.place)
+        storage.refuse(usage)
         stem = self.node["id"]
         taken = {lift.library_path(path, job.source).partition("/")[0].removesuffix(".py") for path in usage.local}
         taken |= {_project(package) for package in usage.packages} | _COMMON_MODULES | set(job.source.stubbed)
@@ -132,6 +133,7 @@ class PythonTask:
     def _implied(self) -> None:
         """What the code needs because of the Airflow names that it uses."""
         job, usage = self.job, self.script.usage
+        storage.add_needs(job, usage)
         made = [index.load(name) for name in usage.support_names - {job.task.base_name}]
         if "get_hook" in usage.words or any(getattr(one, "sql_connections", ()) for one in made):
             for conn_id in sorted(usage.connections) or [""]:

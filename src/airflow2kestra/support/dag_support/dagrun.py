@@ -143,9 +143,12 @@ class DagRun:
         ]
         return sorted(found, key=moment)
 
-    def get_previous_dagrun(self, state: Any = None, session: Any = None) -> DagRun | None:
-        dated = [run for run in self.find(self.dag_id, state=state) if run.logical_date and self.logical_date]
-        return next((run for run in reversed(dated) if run.logical_date < self.logical_date), None)
+    def get_previous_dagrun(*given: Any, dag_run: Any = None, state: Any = None, session: Any = None) -> DagRun | None:
+        """A method of a run in early versions of Airflow, and a static one that takes the run in later ones."""
+        runs = [one for one in given if isinstance(one, DagRun)]
+        later, state = dag_run or runs[-1], state or next(iter(given[len(runs) :]), None)
+        dated = [run for run in DagRun.find(later.dag_id, state=state) if run.logical_date and later.logical_date]
+        return next((run for run in reversed(dated) if run.logical_date < later.logical_date), None)
 
     def get_task_instances(self, state: Any = None, session: Any = None) -> list[TaskInstance]:
         states = _kestra.read_object("kestra/states.json")

@@ -53,7 +53,8 @@ with DAG("history", schedule="@daily", start_date=START, catchup=False):
         print("CASE failed", days(DagRun.find(dag_id=dag_run.dag_id, state="failed")))
         print("CASE by id", days(DagRun.find(dag_id=dag_run.dag_id, run_id=dag_run.run_id)))
         print("CASE source", days(DagRun.find("source", execution_end_date=dag_run.execution_date)))
-        print("CASE previous", days(filter(None, [dag_run.get_previous_dagrun(), dag_run.get_previous_dagrun("success")])))
+        previous = [DagRun.get_previous_dagrun(dag_run), dag_run.get_previous_dagrun(dag_run, "success")]
+        print("CASE previous", days(filter(None, previous)))
         if ds == "2026-03-02":
             raise ValueError("this run fails")
 

@@ -1,6 +1,7 @@
 """Starts runs from code. It loads on Airflow 2 and 3, which differ in what follows `execute`."""
 
-from datetime import datetime, timezone
+import json
+from datetime import UTC, datetime
 
 from airflow import DAG
 from airflow.decorators import task
@@ -18,13 +19,13 @@ with DAG("target", schedule=None, start_date=START, params={"number": 0}):
 
     @task
     def show(params, dag_run):
-        print("CASE", params["number"], dag_run.conf.get("text"), dag_run.logical_date.year == 2025)
+        print("CASE", json.dumps([dag_run.conf, dag_run.logical_date.year == 2025]))
         if params["number"] == 9:
             raise ValueError("this run fails")
 
     show()
 
-with DAG("starter", schedule=None, start_date=START):
+with DAG("starter", schedule=None, start_date=START) as starter:
 
     @task
     def loop(**context):
@@ -35,7 +36,7 @@ with DAG("starter", schedule=None, start_date=START):
 
     @task(trigger_rule="all_done")
     def dated(**context):
-        trigger(3, logical_date=datetime(2025, 6, 1, tzinfo=timezone.utc), trigger_run_id="june").execute(context)
+        trigger(3, logical_date=datetime(2025, 6, 1, tzinfo=UTC), trigger_run_id="june").execute(context)
 
     @task(trigger_rule="all_done")
     def twice(**context):
