@@ -51,8 +51,9 @@ def _row(*cells: str) -> str:
 
 
 def text() -> str:
-    on_kestra = _named_in("tests/cases/*/dags/**/*.py", "tests/compiler/fixtures/*.py")
-    on_kestra |= {"StubOperator", "PythonVirtualenvOperator", "BranchPythonOperator"}  # the cases use their decorators
+    on_kestra = _named_in("tests/cases/*/dags/**/*.py", "tests/*/fixtures/*.py", "tests/other_runs/dags/*.py")
+    # These are made through a decorator or a variable.
+    on_kestra |= {"StubOperator", "PythonVirtualenvOperator", "BranchPythonOperator", "MySqlOperator"}
     tested = on_kestra | _named_in("tests/providers/*.py", "tests/support/*.py")
     lines = [HEAD, "## Rules\n", _row("Operator", "Tested", "Arguments"), "|---|---|---|"]
     for name, rule in sorted(RULES.items()):

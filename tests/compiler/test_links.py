@@ -94,6 +94,11 @@ def test_a_trigger_waits_and_fails_as_it_was_told(migrated, arguments, propertie
     assert "inputs" not in result.flow("child")
 
 
+def test_a_key_of_conf_that_is_none_does_not_arrive_and_that_is_said(migrated):
+    result = migrated(TRIGGER.format(arguments="trigger_dag_id='child', conf={'since': None}"))
+    assert "None" in result.findings("parent")["subflow"]
+
+
 def test_conf_that_only_jinja_can_render_comes_from_a_script(migrated):
     result = migrated(
         TRIGGER.format(arguments="trigger_dag_id='child', conf={'week': '{{ logical_date.week_of_year }}'}")
@@ -102,8 +107,9 @@ def test_conf_that_only_jinja_can_render_comes_from_a_script(migrated):
     assert [found["id"] for found in result.flow("child")["inputs"]] == ["conf"]
 
 
-def test_a_dag_that_starts_itself_is_left_to_a_person(migrated):
-    assert migrated(TRIGGER.format(arguments="trigger_dag_id='parent'")).entry("parent")["grade"] == "manual"
+def test_a_dag_starts_itself_through_the_api_since_a_subflow_may_not(migrated):
+    result = migrated(TRIGGER.format(arguments="trigger_dag_id='parent'"))
+    assert "Subflow" not in result.text("parent") and "kestra_api" in result.findings("parent")["starts-run"]
 
 
 def test_a_subdag_is_a_subflow_with_no_schedule_of_its_own(migrated):

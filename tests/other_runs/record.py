@@ -32,6 +32,8 @@ def play(dag_id, fire_time):
     dag = DagBag(include_examples=False).dags[dag_id]
     interval = dag.timetable.infer_manual_data_interval(run_after=pendulum.parse(fire_time))
     run = dag.create_dagrun("running", interval.start, run_type=DagRunType.SCHEDULED, data_interval=interval)
+    run = dag.get_dagrun(run_id=run.run_id)  # as a worker gets it: from the database
+    run.dag = dag
     while ready := run.update_state()[0]:
         for ti in ready:
             with suppress(Exception):

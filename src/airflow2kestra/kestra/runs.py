@@ -47,6 +47,8 @@ def inputs(
             values[name] = _spelt(key, value, types[name])
         elif not whole:
             notes.append(f"an input cannot be set to null, so {key!r} keeps its default")
+        if whole and value is None:
+            notes.append(f"Kestra drops a key whose value is null, so the run's conf lacks {key!r}")
     if logical_date and "logical_date" in types:
         values["logical_date"] = instant(logical_date)
     elif logical_date:

@@ -16,7 +16,7 @@ from airflow2kestra.pebble.syntax import printed
 # What requests and Java's URIs both leave as it is.
 _ENDPOINT = re.compile(r"(?!.*(?:^|/)\.{1,2}(?:[/?]|$))(?!.*//)[\w.~/:@,;=&+?-]*", re.ASCII)
 _NAME = re.compile(r"[\w.-]+", re.ASCII)
-_OF_THE_CLIENT = {"host", "content-length", "transfer-encoding", "connection", "accept-encoding"}
+_CLIENTS_OWN = {"host", "content-length", "transfer-encoding", "connection", "accept-encoding"}
 _STOP_A_REDIRECT = {"authorization", "cookie"}
 
 
@@ -66,7 +66,7 @@ def _mapping(value: Value) -> dict[str, Value]:
 def _headers(job: Job) -> dict[str, str]:
     given = _mapping(job.take("headers") or {})
     names = {name.lower() for name in given}
-    if len(names) < len(given) or names & _OF_THE_CLIENT:
+    if len(names) < len(given) or names & _CLIENTS_OWN:
         raise Declined
     if not all(isinstance(value, str | Text | Setting) for value in given.values()):
         raise Declined

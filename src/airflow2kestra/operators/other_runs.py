@@ -196,8 +196,8 @@ def _report(job: Job, named: dict[str, set[str | None]]) -> None:
         unknown = " A DAG that is known only at run time must be a flow of that id in this namespace."
         job.review(
             "starts-run",
-            "It starts a flow through Kestra's API. That run starts even while its triggers are off, and does not see "
-            f"a run id that was chosen for it.{ends * nested}{unknown * (None in started)} {_LOGIN}",
+            "It starts a flow through Kestra's API. That run starts even while its triggers are off, and sees neither "
+            f"a run id that was chosen for it nor a conf key that is None.{ends * nested}{unknown * (None in started)} {_LOGIN}",
         )
     for kind, names in (("sensor", read), ("trigger", started)):
         for name in sorted(filter(None, names - {job.dag.id})):

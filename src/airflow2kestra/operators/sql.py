@@ -113,12 +113,8 @@ def _whole(low: float, high: float) -> tuple[int, int]:
 def _task(job: Job, kind: str) -> tuple[Node, str]:
     """A task with its connection, and the type of that."""
     legacy = _LEGACY.get(job.task.base_name)
-    if legacy is None or "conn_id" in job.arguments:
-        conn_id = job.take("conn_id")
-    elif legacy == "postgres":
-        conn_id = job.take("postgres_conn_id", "postgres_default")
-    else:
-        conn_id = job.take("mysql_conn_id", "mysql_default")
+    plain = legacy is None or "conn_id" in job.arguments
+    conn_id = job.take("conn_id") if plain else job.take(f"{legacy}_conn_id", f"{legacy}_default")
     dialect = job.options.connection_types.get(conn_id, legacy) if isinstance(conn_id, str) else None
     if dialect is None or dialect not in _PLUGINS or legacy not in (None, dialect):
         raise Declined

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.model.flow import Link, Node
-from airflow2kestra.model.values import Value
+from airflow2kestra.model.values import Value, walk
 from airflow2kestra.operators.job import Job
 from airflow2kestra.operators.rendered import Rendered
 from airflow2kestra.operators.work import CORE, Channel, Work
@@ -23,6 +23,8 @@ def trigger_dag_run(job: Job) -> Work:
         raise Unsupported("argument", "Its python_callable decides whether to start the run. Give the Subflow a runIf.")
     if conf := job.take("conf"):
         inputs["conf"] = rendered.json(conf, "conf") if not isinstance(conf, str) else rendered.text(conf, "conf")
+        if any(isinstance(item, dict) and None in item.values() for item in walk(conf)):
+            job.review("subflow", "Kestra drops a key of conf whose value is None, so the other run does not have it.")
     date = job.take("logical_date", job.take("execution_date", ...))
     if date is ... and job.dag.airflow == "3":
         inputs["logical_date"] = printed("now(timeZone='UTC')")

@@ -54,7 +54,8 @@ class Cache:
         self._path = Path(home, "airflow2kestra", "migrate", digest(os.fsencode(os.path.realpath(output))))
         program = [_walk(path) for path in (os.path.dirname(airflow2kestra.__file__), *options.rules, *options.bundles)]
         stamps = sorted((path, _stamp(path)) for paths in program for path in paths)
-        settings = (airflow2kestra.__version__, sys.version, stamps, options, options.connection_fields, read, read.values())
+        versions = (airflow2kestra.__version__, sys.version, stamps)
+        settings = (*versions, options, options.connection_fields, read, read.values())
         self._key = digest(encode(repr(settings))).encode()
 
         stored = self._load()

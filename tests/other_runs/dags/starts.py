@@ -11,7 +11,7 @@ START = datetime(2025, 1, 1)
 
 
 def trigger(number, **more):
-    conf = {"number": number, "text": "é {{ x }}", "nothing": None}
+    conf = {"number": number, "text": "é {{ x }}", "nothing": [None]}
     return TriggerDagRunOperator(task_id=f"start_{number}", trigger_dag_id="target", conf=conf, **more)
 
 

@@ -14,7 +14,7 @@ def _s3(conn_id: str | None) -> Any:
     session = hook.get_session()
     found = session.get_credentials()
     keys = dict(zip(("key", "secret", "token"), found.get_frozen_credentials())) if found else {"anon": True}
-    place = {"region_name": session.region_name, "endpoint_url": hook.endpoint("s3")}
+    place = {"region_name": session.region_name, "endpoint_url": hook._endpoint("s3")}
     return S3FileSystem(**keys, client_kwargs=place, config_kwargs=hook._settings.get("config_kwargs"))
 
 

@@ -109,7 +109,7 @@ class AwsBaseHook(BaseHook):
             role = f"arn:aws:iam::{settings['aws_account_id']}:role/{settings['aws_iam_role']}"
         return self._assume(session, role) if role else session
 
-    def endpoint(self, service: str | None) -> Any:
+    def _endpoint(self, service: str | None) -> Any:
         everywhere = self._settings.get("endpoint_url") or self._settings.get("host")
         return self._service_config(service).get("endpoint_url", everywhere)
 
@@ -119,7 +119,7 @@ class AwsBaseHook(BaseHook):
             service, region_name = None, service
         service = service or self.client_type or self.resource_type
         make = getattr(self.get_session(region_name), kind)
-        return make(service, endpoint_url=self.endpoint(service), config=config or self.config, verify=self.verify)
+        return make(service, endpoint_url=self._endpoint(service), config=config or self.config, verify=self.verify)
 
     def get_client_type(self, client_type: str | None = None, region_name: Any = None, config: Any = None) -> Any:
         return self._open("client", client_type, region_name, config)
