@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 PROCESS = {"type": "io.kestra.plugin.core.runner.Process"}
 
 
@@ -175,3 +177,101 @@ def test_a_setting_of_airflow_that_is_read_while_parsing_is_read_again_by_the_ta
     assert "ENV_AIRFLOW__LOGGING__BASE_LOG_FOLDER" in result.findings()["airflow-setting"]
     assert "AIRFLOW__LOGGING__BASE_LOG_FOLDER" in result.task("t")["env"]
     assert "conf.get('logging', 'base_log_folder').rstrip('/')" in (result.folder / "scripts/t.py").read_text()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'BashOperator(task_id="inner", bash_command=f"cd {folder} && dbt run").execute({})',
+        'os.system("echo start; dbt run --target " + folder)',
+        'subprocess.run("echo {} | dbt run".format(folder), shell=True)',
+    ],
+)
+def test_every_program_of_a_shell_command_in_a_callable_is_needed(migrated, call):
+    result = migrated(f"""
+        import os, subprocess
+
+        def work(folder):
+            {call}
+
+        with DAG("d", schedule=None):
+            task(work, task_id="t")("models")
+    """)
+    assert result.task("t")["taskRunner"] == PROCESS
+    assert result.entry()["needs"]["host_tools"] == ["dbt"]
+
+
+def test_a_program_that_is_put_into_a_shell_command_needs_the_host(migrated):
+    result = migrated("""
+        import os
+
+        with DAG("d", schedule=None):
+            task(lambda run_id: os.system("date && %s run" % run_id), task_id="t")()
+    """)
+    assert result.task("t")["taskRunner"] == PROCESS
+
+
+def test_a_shell_command_that_the_image_can_run_stays_in_it(migrated):
+    result = migrated("""
+        import os
+
+        with DAG("d", schedule=None):
+            task(lambda: os.system("date | wc -c"), task_id="t")()
+    """)
+    assert "taskRunner" not in result.task("t") and not result.findings()
+
+
+@pytest.mark.parametrize(
+    ("url", "drivers", "guessed"),
+    [
+        ('BaseHook.get_connection("shop").get_uri()', ["psycopg2-binary"], True),
+        ('"mysql+pymysql://" + str(1)', ["pymysql"], False),
+        ('"sqlite://"', [], False),
+    ],
+)
+def test_sqlalchemy_gets_a_driver(migrated, url, drivers, guessed):
+    result = migrated(f"""
+        from airflow.hooks.base import BaseHook
+        from sqlalchemy import create_engine
+
+        with DAG("d", schedule=None):
+            task(lambda: create_engine({url}).connect().close(), task_id="t")()
+    """)
+    assert result.task("t")["dependencies"] == [*drivers, "sqlalchemy"]
+    assert ("package-guessed" in result.findings()) == guessed
+
+
+@pytest.mark.parametrize(
+    ("client", "options", "reported"),
+    [
+        ("bigquery.Client()", (), True),
+        ("bigquery.Client()", ("--runner", "process"), False),
+        ('bigquery.Client.from_service_account_info(Variable.get("gcp_secret"))', (), False),
+    ],
+)
+def test_a_cloud_client_with_no_credentials_is_reported_in_a_container(migrated, client, options, reported):
+    source = f"""
+        from airflow.models import Variable
+        from google.cloud import bigquery
+
+        with DAG("d", schedule=None):
+            task(lambda: {client}.close(), task_id="t")()
+    """
+    assert ("worker-identity" in migrated(source, *options).findings()) == reported
+
+
+def test_a_connection_that_is_only_an_overridden_default_is_optional(migrated):
+    result = migrated("""
+        from airflow.providers.postgres.hooks.postgres import PostgresHook
+
+        def count(postgres_conn_id="unused"):
+            return PostgresHook(postgres_conn_id=postgres_conn_id).get_first("SELECT 1")
+
+        with DAG("d", schedule=None):
+            task(lambda: count(postgres_conn_id="shop"), task_id="t")()
+    """)
+    secrets = result.entry()["needs"]["secrets"]
+    assert {name: bool(source.get("optional")) for name, source in secrets.items()} == {
+        "CONN_SHOP": False,
+        "CONN_UNUSED": True,
+    }

@@ -60,6 +60,8 @@ class Facts:
 
 # The keys of `Facts.given` under which the keys of Variables and the ids of connections are gathered.
 VARIABLES, CONNECTIONS = "<variables>", "<connections>"
+# After a parameter's name, the key under which its defaults alone are gathered.
+DEFAULT = "<default>"
 
 
 def is_connection_name(name: str) -> bool:

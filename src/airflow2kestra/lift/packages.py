@@ -98,6 +98,9 @@ _BY_STRING = (
     ("sqlalchemy", r"mssql\+pymssql\b", "pymssql"),
     ("sqlalchemy", r"snowflake://", "snowflake-sqlalchemy"),
 )
+_SQL_DRIVERS = {need.partition("[")[0] for name, _, need in _BY_STRING if name == "sqlalchemy"} | {
+    *("psycopg2", "cx-oracle", "trino", "pyhive", "pyathena", "redshift-connector", "sqlalchemy-bigquery"),
+}
 
 
 def is_standard(module: str) -> bool:
@@ -142,6 +145,12 @@ class Requirements:
         spellings = (guess, f"python-{guess}", f"py{guess}", f"{guess}-python", project_name("-".join(parts[:2])))
         line = next((self._lines[name] for name in spellings if name in self._lines), None)
         return line or guess, line is None
+
+    def likely_drivers(self, packages: set[str]) -> list[str]:
+        """For packages that include no driver of SQLAlchemy's: those of the project, or else the commonest."""
+        if not _SQL_DRIVERS.isdisjoint(map(project_name, packages)):
+            return []
+        return sorted(line for name, line in self._lines.items() if name in _SQL_DRIVERS) or ["psycopg2-binary"]
 
     def implied(self, packages: set[str], words: set[str], strings: set[str]) -> set[str]:
         names = {project_name(package) for package in packages}

@@ -5,7 +5,7 @@ import os
 import re
 
 from airflow2kestra.lift import hooks, runs
-from airflow2kestra.lift.facts import CONNECTIONS, VARIABLES, Facts, Via, is_connection_name
+from airflow2kestra.lift.facts import CONNECTIONS, DEFAULT, VARIABLES, Facts, Via, is_connection_name
 from airflow2kestra.lift.library import copy_of, losses, outer_reads, packages_above
 from airflow2kestra.lift.packages import is_standard
 from airflow2kestra.lift.project import Member, Project, remembered
@@ -37,6 +37,7 @@ class Reach:
         usage = self.usage
         usage.local |= {file: set() for file in self.facts.files}
         usage.packages |= self.project.requirements.implied(usage.packages, usage.words, usage.strings)
+        self._sql_driver()
         usage.dynamic_variables = self._gather(VARIABLES, usage.variables)
         usage.dynamic_connections = self._gather(CONNECTIONS, usage.connections)
         for key in self.facts.given.keys() & runs.KEYS:
@@ -46,6 +47,28 @@ class Reach:
         if usage.dynamic_connections:
             for name in filter(is_connection_name, list(self.facts.given)):
                 self._gather(name, usage.connections)
+        for key, defaults in self.facts.given.items():
+            name = key.removesuffix(DEFAULT)
+            if name != key and any(isinstance(value, str) for value in self.facts.given[name] - defaults):
+                usage.overridden |= usage.connections & defaults
+
+    def _sql_driver(self) -> None:
+        """SQLAlchemy imports its driver by a URL, which the code may not spell."""
+        usage = self.usage
+        engines = [place for item, place in self.facts.imports.items() if item.module.startswith("sqlalchemy")]
+        if (
+            not engines
+            or "create_engine" not in usage.words
+            or any(text.startswith("sqlite") for text in usage.strings)
+        ):
+            return
+        if drivers := self.project.requirements.likely_drivers(usage.packages):
+            usage.packages.update(drivers)
+            message = (
+                "The code gives SQLAlchemy a URL that is known only at run time, so the task installs "
+                f"`{'`, `'.join(drivers)}`, which is a guess. Put the database's driver in `dependencies`."
+            )
+            self._report(Finding("package-guessed", "review", message, engines[0]))
 
     def _step(self) -> bool:
         new = [member for member in self.facts.members if member not in self._seen]

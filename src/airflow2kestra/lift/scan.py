@@ -9,7 +9,7 @@ from airflow2kestra import credentials
 from airflow2kestra.lift import hooks, runs
 from airflow2kestra.lift.airflow import chain, is_airflow, supported
 from airflow2kestra.lift.constants import UNKNOWN, Constants, argument
-from airflow2kestra.lift.facts import CONNECTIONS, VARIABLES, Facts, Via, is_connection_name, lacking
+from airflow2kestra.lift.facts import CONNECTIONS, DEFAULT, VARIABLES, Facts, Via, is_connection_name, lacking
 from airflow2kestra.lift.paths import data_files
 from airflow2kestra.lift.project import Bound, Member, Project
 from airflow2kestra.lift.rewrite import names_task
@@ -24,6 +24,7 @@ _LASTING_FILES = ("tempfile.mkdtemp", "tempfile.mkstemp", "tempfile.gettempdir")
 _PROCESSES = re.compile(
     r"subprocess\.(?:run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|os\.(?:system|popen)"
 )
+_SHELLS = re.compile(r"os\.\w+|subprocess\.get\w+")
 
 
 def study(
@@ -98,6 +99,8 @@ class _Scanner:
             self.usage.words.add(getattr(node, "name", "lambda"))
             for name, default in defaults(node).items():
                 self._give(name, default)
+                if is_connection_name(name):
+                    self._give(name + DEFAULT, default)
         elif isinstance(node, ast.ClassDef):
             self.usage.words.add(node.name)
         elif isinstance(node, ast.Dict):
@@ -195,7 +198,11 @@ class _Scanner:
         elif function in ("os.getenv", "os.environ.get"):
             self._environment(argument(node, 0, "key"), argument(node, 1, "default"), True)
         elif _PROCESSES.fullmatch(function):
-            self._process(argument(node, 0, "args", "cmd", "command"))
+            command = argument(node, 0, "args", "cmd", "command")
+            by_shell = _SHELLS.fullmatch(function) or self.constants.value(argument(node, 8, "shell")) is True
+            self._shell(command) if by_shell else self._process(command)
+        elif is_airflow(function) and function.endswith(".BashOperator"):
+            self._shell(argument(node, 9, "bash_command"))
         elif function.startswith("dotenv."):
             message = "The code reads a `.env` file, which was not copied. Give the task those settings in its `env`."
             self.report("data-file", "review", message, node)
@@ -246,6 +253,31 @@ class _Scanner:
     def _is_secret(self, node: ast.AST | None) -> bool:
         text = self.constants.text(node) or ""
         return any(value in text for value in secrets_of(self.project, self.module).names)
+
+    def _shell(self, command: ast.AST | None) -> None:
+        text = self._spelling(command, 0)
+        self.usage.shell.add(text)
+        if text.lstrip().startswith("$_"):
+            self._process(command)
+        elif re.search(r"(?:^|[;&|])\s*[$%{]", text):
+            self._process(None)
+
+    def _spelling(self, node: ast.AST | None, depth: int) -> str:
+        """The text that an expression gives, with `$_` for each part that is not known."""
+        if (text := self.constants.text(node)) is not None:
+            return text
+        parts: list[ast.AST | None] = []
+        if isinstance(node, ast.JoinedStr):
+            parts = list(node.values)
+        elif isinstance(node, ast.FormattedValue):
+            parts = [node.value]
+        elif isinstance(node, ast.BinOp):
+            parts = [node.left, node.right] if isinstance(node.op, ast.Add) else [node.left]
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "format":
+            parts = [node.func.value]
+        elif isinstance(node, ast.Name) and len(bindings := self.module.bindings(node)) == 1:
+            parts = [self.module.assigned(bindings[0])]
+        return "".join(self._spelling(part, depth + 1) for part in parts) if parts and depth < 8 else "$_"
 
     def _process(self, command: ast.AST | None) -> None:
         for _ in range(4):

@@ -197,7 +197,8 @@ def _report(job: Job, named: dict[str, set[str | None]]) -> None:
         job.review(
             "starts-run",
             "It starts a flow through Kestra's API. That run starts even while its triggers are off, and sees neither "
-            f"a run id that was chosen for it nor a conf key that is None.{ends * nested}{unknown * (None in started)} {_LOGIN}",
+            "a run id that was chosen for it nor a conf key that is None."
+            f"{ends * nested}{unknown * (None in started)} {_LOGIN}",
         )
     for kind, names in (("sensor", read), ("trigger", started)):
         for name in sorted(filter(None, names - {job.dag.id})):

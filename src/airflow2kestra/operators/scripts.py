@@ -12,7 +12,7 @@ from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.model.flow import Node, Source
 from airflow2kestra.model.names import connection_secret
 from airflow2kestra.model.values import Value
-from airflow2kestra.operators import host, storage
+from airflow2kestra.operators import host, shell_text, storage
 from airflow2kestra.operators.job import Job
 from airflow2kestra.operators.work import CORE, Work
 from airflow2kestra.passes import conditions
@@ -23,6 +23,9 @@ PYTHON = "io.kestra.plugin.scripts.python.Commands"
 # A script of the same name would hide one of these from the packages that import it.
 _COMMON_MODULES = {"dag_support", "certifi", "dateutil", "idna", "jinja2", "numpy", "pandas", "pytz", "requests", "six"}
 _COMMON_MODULES |= {"pendulum", "urllib3", "yaml", "packaging", "google", "click", "attr", "kestra", "tzdata"}
+# SDKs that take the identity of the machine unless the code gives them another, and the words by which it does.
+_CLOUD_SDK = re.compile("boto3|google-cloud-|s3fs|gcsfs|awswrangler|pandas-gbq|azure-identity")
+_OWN_IDENTITY = re.compile(r"(?i)credentials|secret|from_service_account|storage_options|unsigned|anon")
 
 
 class PythonTask:
@@ -83,6 +86,8 @@ class PythonTask:
         runner = {} if self.image else host.runner(job, usage.host_tools, usage.host_paths)
         # The host's `python` is whichever is on its path, so another version is called by its own name.
         on_host = self.python_version if runner else ""
+        if not runner:
+            self._cloud_identity()
         job.needs.host_tools.update([f"python{on_host}"] if on_host else [])
         command = f"python{on_host} {self.path}"
         if not build.estate.single and len(include) > 1 + len(self.own_files):
@@ -134,6 +139,9 @@ class PythonTask:
         """What the code needs because of the Airflow names that it uses."""
         job, usage = self.job, self.script.usage
         storage.add_needs(job, usage)
+        for command in usage.shell:
+            usage.host_tools |= shell_text.programs(command)
+            usage.host_paths |= shell_text.paths(command)
         made = [index.load(name) for name in usage.support_names - {job.task.base_name}]
         if "get_hook" in usage.words or any(getattr(one, "sql_connections", ()) for one in made):
             for conn_id in sorted(usage.connections) or [""]:
@@ -146,6 +154,17 @@ class PythonTask:
                 "Google key file. Put the keys in the connection, or migrate with --runner process."
             )
 
+    def _cloud_identity(self) -> None:
+        usage = self.script.usage
+        sdks = sorted(_project(package) for package in usage.packages if _CLOUD_SDK.match(package))
+        connected = usage.connections or self.connections or usage.dynamic_connections
+        if sdks and not connected and not any(map(_OWN_IDENTITY.search, usage.words)):
+            self.job.review(
+                "worker-identity",
+                f"It gives {sdks[0].replace('_', '-')} no credentials, so on Airflow it acts as the worker. A "
+                "container lacks the worker's variables and key files. Give the task its own, or use --runner process.",
+            )
+
     def _settings(self) -> None:
         job, usage = self.job, self.script.usage
         variables = {
@@ -156,7 +175,8 @@ class PythonTask:
         job.needs.secrets |= {name: Source("typed", place) for name, place in self.secret_variables.items()}
         connections = {name: job.scope.connection(name) for name in sorted(usage.connections | self.connections.keys())}
         # Beside another connection, a class's default one is most likely overridden.
-        spare = {name for name in connections.keys() - self.connections.keys() if name.endswith("_default")}
+        spare = {name for name in usage.connections if name.endswith("_default")} | usage.overridden
+        spare -= self.connections.keys()
         for name in {*filter(self.connections.get, connections), *(spare if connections.keys() - spare else ())}:
             job.needs.secrets[connection_secret(name)] = Source("connection", name, optional=True)
         for file, entries in (("variables", variables), ("connections", connections)):
