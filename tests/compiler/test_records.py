@@ -1,3 +1,6 @@
+import copy
+import inspect
+import pickle
 from dataclasses import FrozenInstanceError, dataclass, field, replace
 
 import pytest
@@ -31,3 +34,18 @@ def test_a_record_that_changes_has_no_hash_unless_it_goes_by_identity():
         hash(defined(record())(1))
     point = defined(record(eq=False))
     assert len({point(1), point(1)}) == 2
+
+
+@record(frozen=True)
+class Basket:
+    owner: str
+    items: list = field(default_factory=list)
+
+
+def test_a_record_is_made_copied_and_pickled_as_a_data_class_is():
+    assert list(inspect.signature(Basket).parameters) == ["owner", "items"]
+    one, other = Basket("a"), Basket(owner="a")
+    assert one.items == [] and one.items is not other.items
+    assert pickle.loads(pickle.dumps(one)) == copy.deepcopy(one) == one
+    with pytest.raises(TypeError, match="owner"):
+        Basket()

@@ -7,13 +7,17 @@ Only the one that is called is imported, which keeps a cold start short.
 import argparse
 import gc
 import importlib
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from airflow2kestra import __version__
 from airflow2kestra.errors import UsageError, UserError
 
+_ABOUT = "Migrate Apache Airflow DAGs to Kestra."
 COMMANDS = {
     "migrate": "turn DAG files or folders into Kestra flows and scripts",
     "inspect": "show what the reader sees in DAG files",
@@ -33,12 +37,14 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="airflow2kestra", description="Migrate Apache Airflow DAGs to Kestra.")
+    # Measuring the terminal imports much, and argparse would do it whether or not help is shown.
+    style = argparse.HelpFormatter if {"-h", "--help"} & {*arguments} else partial(argparse.HelpFormatter, width=78)
+    parser = argparse.ArgumentParser("airflow2kestra", description=_ABOUT, formatter_class=style)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     called = [name for name in arguments[:1] if name in COMMANDS]
     for name in called or COMMANDS:
-        command = commands.add_parser(name, help=COMMANDS[name], description=COMMANDS[name])
+        command = commands.add_parser(name, help=COMMANDS[name], description=COMMANDS[name], formatter_class=style)
         if called:
             module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
             module.add_arguments(command)
@@ -46,7 +52,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(handler=module.run)
     args = parser.parse_args(arguments)
     try:
-        return int(args.handler(args))
+        status = int(args.handler(args))
+        sys.stdout.flush()
+        return status
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
@@ -56,8 +64,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def command() -> NoReturn:
-    """The installed command. It makes many small objects that live to its end, so collecting is mostly wasted."""
+    """The installed command. It makes many small objects that live to its end, so freeing them is mostly wasted."""
     gc.set_threshold(100_000, 20, 100)
     status = main()
-    gc.freeze()
-    sys.exit(status)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import field
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 
 from airflow2kestra.model.dag import Dag, Timing
 from airflow2kestra.model.findings import Finding, Grade
@@ -25,6 +25,7 @@ _NOTES = {
     "schedule-phase": "Without catchup, the times of a timedelta schedule depend on when Airflow first saw the DAG. "
     "The trigger keeps the period; move its cron if the time of day matters.",
 }
+_timetable = lru_cache(maxsize=256)(Timetable)
 
 Run = tuple[datetime, datetime, datetime, datetime]
 
@@ -94,7 +95,7 @@ def time_triggers(dag: Dag, options: Options, now: datetime | None = None) -> Tr
 
 def timetable(dag: Dag) -> Timetable:
     schedule, timing = dag.schedule, dag.schedule.timing or Timing()
-    return Timetable(
+    return _timetable(
         timing.crons, timing.seconds, timing.once, timing.intervals, timing.span, schedule.timezone, schedule.start
     )
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from airflow2kestra.errors import UserError
 from airflow2kestra.model.dag import SourceFile
 from airflow2kestra.read.find.discover import discover
-from airflow2kestra.read.find.project import project_of
 from airflow2kestra.read.options import DagFile, Project, ReadOptions, add_read_arguments, read_options
 
 __all__ = [
@@ -34,6 +33,7 @@ def read_files(files: Iterable[Readable], options: ReadOptions | None = None) ->
     if not hasattr(os, "fork"):
         raise UserError("reading DAGs needs Linux or macOS, as Airflow does; on Windows, use WSL")
     from airflow2kestra.read.child import Job, run_jobs
+    from airflow2kestra.read.find.project import project_of
     from airflow2kestra.read.parse.run import Outcome
 
     options = options or ReadOptions()
@@ -64,7 +64,7 @@ def read_files(files: Iterable[Readable], options: ReadOptions | None = None) ->
 
 def preload() -> None:
     """Imports once what many DAG files would each import. Call it before making a pool of workers that read."""
-    for name in (*_PRELOADED, "airflow2kestra.read.child"):
+    for name in (*_PRELOADED, "airflow2kestra.read.child", "airflow2kestra.read.find.project"):
         __import__(name)
 
 

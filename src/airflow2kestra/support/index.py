@@ -7,6 +7,7 @@ starts with an underscore offers nothing. Modules import their drivers inside fu
 
 import importlib
 import inspect
+import os
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -24,19 +25,28 @@ MODULES = {"timezone": "timezone", "macros": "macros", "exceptions": "exceptions
 
 
 @cache
-def _sources() -> dict[str, str]:
-    return {
-        ".".join(path.relative_to(ROOT.parent).with_suffix("").parts): path.read_text(encoding="utf-8")
-        for path in sorted(ROOT.rglob("*.py"))
-    }
+def _paths() -> dict[str, str]:
+    """Each module's file."""
+    found = {}
+    for folder, _, files in os.walk(ROOT):
+        package = PACKAGE + folder.removeprefix(str(ROOT)).replace(os.sep, ".")
+        found |= {f"{package}.{name[:-3]}": os.path.join(folder, name) for name in files if name.endswith(".py")}
+    return dict(sorted(found.items()))
+
+
+@cache
+def _source(module: str) -> str:
+    with open(_paths()[module], encoding="utf-8") as file:
+        return file.read()
 
 
 @cache
 def names() -> dict[str, str]:
     """Each public name, and its module."""
     found: dict[str, str] = {}
-    for module, source in _sources().items():
+    for module in _paths():
         if not re.search(r"\._[a-z]", module):
+            source = _source(module)
             listed = re.findall(r"\w+", "".join(_LISTED.findall(source)))
             for name in (*(defined or alias for defined, alias in _PUBLIC.findall(source)), *listed):
                 found.setdefault(name, module.removesuffix(".__init__"))
@@ -79,12 +89,12 @@ def requirements(item: Any) -> set[str]:
 
 def files(modules: Iterable[str]) -> dict[str, str]:
     """The text, by relative path, of these modules and of all that they import at their top level."""
-    return {f"{name.replace('.', '/')}.py": _sources()[name] for name in sorted(_closure(frozenset(modules)))}
+    return {f"{name.replace('.', '/')}.py": _source(name) for name in sorted(_closure(frozenset(modules)))}
 
 
 @cache
 def _closure(modules: frozenset[str]) -> frozenset[str]:
-    sources, seen, waiting = _sources() if modules else {}, set(), list(modules)
+    sources, seen, waiting = _paths() if modules else {}, set(), list(modules)
     while waiting:
         name = waiting.pop()
         name = name if name in sources else f"{name}.__init__"
@@ -93,7 +103,7 @@ def _closure(modules: frozenset[str]) -> frozenset[str]:
         seen.add(name)
         parts = name.split(".")
         waiting += [".".join(parts[:length]) for length in range(1, len(parts))]
-        for dots, target, imported in _RELATIVE.findall(sources[name]):
+        for dots, target, imported in _RELATIVE.findall(_source(name)):
             base = ".".join(filter(None, [*parts[: -len(dots)], target]))
             waiting += [base, *(f"{base}.{word}" for word in re.findall(r"\w+", imported))]
     return frozenset(seen)
