@@ -27,7 +27,7 @@ MODULES = {"timezone": "timezone", "macros": "macros", "exceptions": "exceptions
 @cache
 def _paths() -> dict[str, str]:
     """Each module's file."""
-    found = {}
+    found: dict[str, str] = {}
     for folder, _, files in os.walk(ROOT):
         package = PACKAGE + folder.removeprefix(str(ROOT)).replace(os.sep, ".")
         found |= {f"{package}.{name[:-3]}": os.path.join(folder, name) for name in files if name.endswith(".py")}
