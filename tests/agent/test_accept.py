@@ -65,17 +65,17 @@ def test_the_order_has_the_schema_of_a_likely_type(run, project):
 
 
 def test_the_order_shows_the_code_that_makes_a_task_manual(run, project):
-    (project / "dags/starter.py").write_text(
-        "from airflow.operators.trigger_dagrun import TriggerDagRunOperator\n\n"
-        "def start(context):\n    TriggerDagRunOperator(task_id='go', trigger_dag_id='far_away').execute(context)\n"
+    (project / "dags/cleaner.py").write_text(
+        "from airflow.utils.session import provide_session\n\n"
+        "@provide_session\ndef clean(session=None):\n    session.execute('DELETE FROM xcom')\n"
     )
-    (project / "dags/fan.py").write_text(
-        "import starter\nfrom airflow import DAG\nfrom airflow.decorators import task\n\n"
-        "@task\ndef fan(**context):\n    starter.start(context)\n\nwith DAG('fan', schedule=None):\n    fan()\n"
+    (project / "dags/tidy.py").write_text(
+        "import cleaner\nfrom airflow import DAG\nfrom airflow.decorators import task\n\n"
+        "@task\ndef tidy():\n    cleaner.clean()\n\nwith DAG('tidy', schedule=None):\n    tidy()\n"
     )
-    run("migrate", "dags/fan.py", "-o", "kestra")
-    text = run("order", "kestra", "fan")[1]
-    assert "trigger_dag_id='far_away'" in text and "io.kestra.plugin.core.flow.Subflow" in text
+    run("migrate", "dags/tidy.py", "-o", "kestra")
+    text = run("order", "kestra", "tidy")[1]
+    assert "manual airflow-name" in text and "session.execute('DELETE FROM xcom')" in text
 
 
 @pytest.mark.parametrize(
@@ -89,6 +89,10 @@ def test_the_order_shows_the_code_that_makes_a_task_manual(run, project):
 )
 def test_likely_types(operator, expected):
     assert likely.types(operator) == [f"io.kestra.plugin.{name}" for name in expected]
+
+
+def test_code_that_triggers_a_dag_is_likely_a_subflow():
+    assert likely.types("PythonOperator", "executing a TriggerDagRunOperator")[0].endswith(".Subflow")
 
 
 def test_an_accepted_task_keeps_its_retries_and_is_marked(migrated, run):
