@@ -29,6 +29,16 @@ def test_a_frozen_record_is_a_frozen_data_class(decorator):
         one.x = 2
 
 
+@pytest.mark.parametrize("decorator", [record(frozen=True), dataclass(frozen=True)])
+def test_a_frozen_data_class_may_extend_a_frozen_record(decorator):
+    @dataclass(frozen=True)
+    class Named(defined(decorator)):
+        name: str = ""
+
+    moved = replace(Named(1, name="a"), x=2)
+    assert (moved.x, moved.name) == (2, "a")
+
+
 def test_a_record_that_changes_has_no_hash_unless_it_goes_by_identity():
     with pytest.raises(TypeError):
         hash(defined(record())(1))

@@ -21,6 +21,7 @@ def record(*, frozen: bool = False, eq: bool = True) -> Callable[[type[T]], type
         made: Any = dataclasses.dataclass(slots=True, init=False, repr=False, eq=False)(plain)
         made.__init__, made.__repr__ = _LateInit(made, frozen), _repr
         if frozen:
+            made.__dataclass_params__.frozen = True  # or no frozen data class may extend it
             made.__setattr__ = made.__delattr__ = _refuse
             made.__getstate__, made.__setstate__ = _state, _restore
         if eq:
