@@ -98,9 +98,8 @@ _BY_STRING = (
     ("sqlalchemy", r"mssql\+pymssql\b", "pymssql"),
     ("sqlalchemy", r"snowflake://", "snowflake-sqlalchemy"),
 )
-_SQL_DRIVERS = {need.partition("[")[0] for name, _, need in _BY_STRING if name == "sqlalchemy"} | {
-    *("psycopg2", "cx-oracle", "trino", "pyhive", "pyathena", "redshift-connector", "sqlalchemy-bigquery"),
-}
+_SQL_DRIVERS = {need.partition("[")[0] for name, _, need in _BY_STRING if name == "sqlalchemy"}
+_SQL_DRIVERS |= {"psycopg2", "cx-oracle", "trino", "pyhive", "pyathena", "redshift-connector", "sqlalchemy-bigquery"}
 
 
 def is_standard(module: str) -> bool:

@@ -199,8 +199,10 @@ class _Scanner:
             self._environment(argument(node, 0, "key"), argument(node, 1, "default"), True)
         elif _PROCESSES.fullmatch(function):
             command = argument(node, 0, "args", "cmd", "command")
-            by_shell = _SHELLS.fullmatch(function) or self.constants.value(argument(node, 8, "shell")) is True
-            self._shell(command) if by_shell else self._process(command)
+            if _SHELLS.fullmatch(function) or self.constants.value(argument(node, 8, "shell")) is True:
+                self._shell(command)
+            else:
+                self._process(command)
         elif is_airflow(function) and function.endswith(".BashOperator"):
             self._shell(argument(node, 9, "bash_command"))
         elif function.startswith("dotenv."):

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from airflow2kestra import lift
 from airflow2kestra.credentials import sensitive
+from airflow2kestra.lift.packages import project_name
 from airflow2kestra.model.findings import Unsupported
 from airflow2kestra.model.flow import Node, Source
 from airflow2kestra.model.names import connection_secret
@@ -156,12 +157,12 @@ class PythonTask:
 
     def _cloud_identity(self) -> None:
         usage = self.script.usage
-        sdks = sorted(_project(package) for package in usage.packages if _CLOUD_SDK.match(package))
+        sdks = sorted(project_name(package) for package in usage.packages if _CLOUD_SDK.match(package))
         connected = usage.connections or self.connections or usage.dynamic_connections
         if sdks and not connected and not any(map(_OWN_IDENTITY.search, usage.words)):
             self.job.review(
                 "worker-identity",
-                f"It gives {sdks[0].replace('_', '-')} no credentials, so on Airflow it acts as the worker. A "
+                f"It gives {sdks[0]} no credentials, so on Airflow it acts as the worker. A "
                 "container lacks the worker's variables and key files. Give the task its own, or use --runner process.",
             )
 
